@@ -1,0 +1,1 @@
+"""Folds, encoding and scaling, shared by the library and the pipelines."""

@@ -1,0 +1,71 @@
+"""The numeric form of a table that selectors and models work on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+Matrix: TypeAlias = np.ndarray | sparse.csc_array
+ABSENT = 0  # the level of a gap in a text column
+BLOCK_CELLS = 1 << 20
+
+
+@dataclass(frozen=True)
+class OneHot:
+    """Columns with each text column spread into one indicator per level."""
+
+    values: Matrix
+    owner: np.ndarray  # the column that each of these came from
+    level: np.ndarray  # the level it indicates, or -1 for a number
+
+
+@dataclass(frozen=True)
+class Columns:
+    """One matrix column per table column.
+
+    Numbers keep their units, with NaN for a gap. A text column holds codes below its entry in `levels`, and no NaN:
+    absence is its level `ABSENT`. A sparse matrix's implicit cells are zeros, not gaps.
+    `values` is float32 or float64 and may be the caller's own memory, so it is never written to.
+    """
+
+    values: Matrix
+    levels: np.ndarray  # 0 for a numeric column
+
+    @property
+    def n_rows(self) -> int:
+        return self.values.shape[0]
+
+    @property
+    def n_columns(self) -> int:
+        return self.values.shape[1]
+
+    def rows(self, indices: np.ndarray) -> "Columns":
+        return Columns(self.values[indices], self.levels)
+
+    def select(self, indices: np.ndarray) -> "Columns":
+        return Columns(self.values[:, indices], self.levels[indices])
+
+    def one_hot(self) -> OneHot:
+        """Numbers first, then indicators. A table without text is not copied."""
+        numeric, text = np.flatnonzero(self.levels == 0), np.flatnonzero(self.levels)
+        if not len(text):
+            return OneHot(self.values, numeric, np.full(len(numeric), -1))
+        owner = np.repeat(text, self.levels[text])
+        level = np.concatenate([np.arange(count) for count in self.levels[text]])
+        indicators = [self.values[:, [column]] == np.arange(self.levels[column]) for column in text]
+        values = np.hstack([self.values[:, numeric], *indicators])
+        return OneHot(values, np.r_[numeric, owner], np.r_[np.full(len(numeric), -1), level])
+
+
+def dense(values: Matrix) -> np.ndarray:
+    return values if isinstance(values, np.ndarray) else values.toarray()
+
+
+def column_blocks(values: Matrix, cells: int = BLOCK_CELLS) -> Iterator[tuple[slice, np.ndarray]]:
+    """Dense blocks of whole columns, so that work on a large or sparse table needs little memory."""
+    width = max(1, cells // max(1, values.shape[0]))
+    for start in range(0, values.shape[1], width):
+        span = slice(start, min(start + width, values.shape[1]))
+        yield span, dense(values[:, span])

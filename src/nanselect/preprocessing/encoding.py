@@ -1,0 +1,149 @@
+"""Arrays, sparse matrices and raw data frames become `Columns`."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy import sparse
+from sklearn.utils.validation import check_array
+
+from nanselect.errors import InputError
+from nanselect.preprocessing.columns import ABSENT, Columns, Matrix, dense
+
+Table: TypeAlias = pd.DataFrame | Matrix
+MAX_LEVELS = 64  # rarer levels than these, and those seen once, share the last code
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Which columns are text, and their levels, as learned from training rows."""
+
+    levels: dict[int, list[str]]
+
+    @classmethod
+    def fit(cls, table: Table) -> "Encoding":
+        if not isinstance(table, pd.DataFrame):
+            return cls({})
+        text = [position for position, dtype in enumerate(table.dtypes) if not types.is_numeric_dtype(dtype)]
+        return cls({position: _common_levels(table.iloc[:, position]) for position in text})
+
+    def transform(self, table: Table, positions: np.ndarray | None = None) -> Columns:
+        """Encode the columns at `positions` (all by default), copying at most once."""
+        if positions is None or np.array_equal(positions, np.arange(table.shape[1])):
+            positions = np.arange(table.shape[1])
+        else:
+            table = table.iloc[:, positions] if isinstance(table, pd.DataFrame) else table[:, positions]
+        counts = np.zeros(len(positions), dtype=int)
+        if not isinstance(table, pd.DataFrame):
+            return Columns(table, counts)
+        table = table.copy(deep=False)
+        for place in np.flatnonzero(np.isin(positions, list(self.levels))):
+            levels = self.levels[positions[place]]
+            table.isetitem(place, _codes(table.iloc[:, place], levels))
+            counts[place] = len(levels) + 2
+        return Columns(_frame_values(table), counts)
+
+    def usable(self, table: Table) -> np.ndarray:
+        """Positions of the columns that could tell rows apart: not empty, constant or all-distinct text."""
+        if not isinstance(table, pd.DataFrame):
+            return np.flatnonzero(_varies(table, range(table.shape[1])))
+        usable = np.zeros(table.shape[1], dtype=bool)
+        numeric = np.setdiff1d(np.arange(table.shape[1]), list(self.levels))
+        if len(numeric):
+            usable[numeric] = _varies(self.transform(table, numeric).values, table.columns[numeric])
+        for position, levels in self.levels.items():
+            usable[position] = bool(levels) and np.ptp(_codes(table.iloc[:, position], levels)) > 0
+        return np.flatnonzero(usable)
+
+
+def as_table(X: Any) -> Table:
+    """A float matrix, or a frame in which every column is either numeric or text. `X` is left as it was."""
+    if not isinstance(X, pd.DataFrame):
+        if hasattr(X, "to_pandas"):  # Polars and Arrow tables
+            return as_table(X.to_pandas())
+        X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
+        if sparse.issparse(X):
+            matrix = sparse.csc_array(X, dtype=_float_type([X.dtype]), copy=not X.has_canonical_format)
+            matrix.sum_duplicates()
+            return matrix
+        if X.dtype.kind in "fiub":
+            return X.astype(_float_type([X.dtype]), copy=False)
+        X = pd.DataFrame(X)
+    if 0 in X.shape:
+        raise InputError(f"The table has {X.shape[0]} rows and {X.shape[1]} columns: there is nothing to select.")
+    dtypes = X.dtypes.tolist()
+    if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
+        return as_table(X.sparse.to_coo())
+    frame = X.copy(deep=False)
+    for position, dtype in enumerate(dtypes):
+        if dtype.kind not in "fiub":
+            frame.isetitem(position, _numbers_or_text(frame.iloc[:, position]))
+    return frame
+
+
+def take_rows(table: Table, rows: np.ndarray) -> Table:
+    return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
+
+
+def _numbers_or_text(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    if column.dtype.kind == "c":
+        raise InputError(f"Complex data not supported, as in column {column.name!r}.")
+    if column.dtype.kind in "mM":
+        return (column - column.min()).dt.total_seconds()
+    text = column.astype("str").str.strip().replace("", None)
+    try:
+        return text.astype(float)  # numbers held as objects, or as text with blanks
+    except ValueError:
+        return text
+
+
+def _common_levels(column: pd.Series) -> list[str]:
+    counts = column.astype("str").value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    return sorted(counts.index[counts > 1][:MAX_LEVELS])
+
+
+def _codes(column: pd.Series, levels: list[str]) -> np.ndarray:
+    found = pd.Index(levels, dtype="str").get_indexer(column.astype("str"))
+    return np.where(column.isna(), ABSENT, np.where(found < 0, len(levels), found) + 1).astype(np.int8)
+
+
+def _float_type(dtypes: Any) -> type:
+    """float32 where it loses nothing: a large offset would otherwise wipe out a column's variation."""
+    narrow = all(isinstance(dtype, np.dtype) and np.can_cast(dtype, np.float32) for dtype in set(dtypes))
+    return np.float32 if narrow else np.float64
+
+
+def _frame_values(frame: pd.DataFrame) -> np.ndarray:
+    dtypes = set(frame.dtypes)
+    if all(isinstance(dtype, np.dtype) for dtype in dtypes):
+        return frame.to_numpy(_float_type(dtypes))
+    return frame.to_numpy(np.float64, na_value=np.nan)
+
+
+def observed_range(values: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's lowest and highest observed value; NaN for an empty column."""
+    if isinstance(values, np.ndarray):
+        return np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    stored = np.diff(values.indptr)
+    low = np.where(stored < values.shape[0], 0, np.nan).astype(values.dtype)
+    high, filled = low.copy(), np.flatnonzero(stored)
+    low[filled] = np.fmin(low[filled], np.fmin.reduceat(values.data, values.indptr[filled]))
+    high[filled] = np.fmax(high[filled], np.fmax.reduceat(values.data, values.indptr[filled]))
+    return low, high
+
+
+def _varies(values: Matrix, names: Any) -> np.ndarray:
+    low, high = observed_range(values)
+    if len(infinite := np.flatnonzero(np.isinf(low) | np.isinf(high))):
+        raise InputError(f"Column {names[infinite[0]]!r} contains infinity. Replace it with NaN or a number.")
+    varies = low < high
+    # One value or a gap, like a ticked box, still tells rows apart.
+    flat = np.flatnonzero(low == high)
+    single = values[:, flat]
+    gaps = np.isnan(single) if isinstance(single, np.ndarray) else single != single
+    varies[flat] = dense(gaps.sum(axis=0)) > 0
+    return varies

@@ -1,0 +1,51 @@
+"""Scaling learned from observed cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nanselect.preprocessing.columns import Matrix, column_blocks
+from nanselect.preprocessing.encoding import observed_range
+
+UNIT_FLOOR = 0.01  # the lowest observed value, kept apart from a gap at 0
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Maps a value to `(value - offset) / spread` and, by default, a gap to 0."""
+
+    offset: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def standard(cls, values: Matrix, weights: np.ndarray | None = None) -> "Scaling":
+        """Mean 0 and deviation 1 over observed cells, which puts a gap at the training mean."""
+        weights = np.ones(values.shape[0]) if weights is None else weights
+        mean, spread = np.zeros(values.shape[1]), np.zeros(values.shape[1])
+        for span, block in column_blocks(values):
+            # Measuring from an observed value keeps a constant column's deviation at exactly 0.
+            origin = np.nan_to_num(np.fmin.reduce(block, axis=0)).astype(np.float64)
+            observed = ~np.isnan(block)
+            total = np.maximum(weights @ observed, np.finfo(float).tiny)
+            shifted = np.where(observed, block - origin, 0)
+            centre = weights @ shifted / total
+            mean[span] = origin + centre
+            spread[span] = np.sqrt(weights @ ((shifted - centre) * observed) ** 2 / total)
+        return cls(mean, np.where(spread > 0, spread, 1))
+
+    @classmethod
+    def unit(cls, values: Matrix) -> "Scaling":
+        """The published NNFS scaling: observed values in (0, 1], so that only a gap is 0."""
+        low, high = (np.nan_to_num(bound).astype(np.float64) for bound in observed_range(values))
+        spread = np.where(high > low, high - low, 1) / (1 - UNIT_FLOOR)
+        return cls(low - UNIT_FLOOR * spread, spread)
+
+    def select(self, indices: np.ndarray) -> "Scaling":
+        return Scaling(self.offset[indices], self.spread[indices])
+
+    def apply(self, values: Matrix, dtype: type = np.float32, gap: float = 0.0) -> np.ndarray:
+        """A new dense matrix, with `gap` in the empty cells."""
+        scaled: np.ndarray = np.empty(values.shape, dtype)
+        for span, block in column_blocks(values):
+            scaled[:, span] = np.where(np.isnan(block), gap, (block - self.offset[span]) / self.spread[span])
+        return scaled

@@ -1,0 +1,1 @@
+"""Feature selectors: a shared base, a registry, and a folder per family."""

@@ -1,0 +1,66 @@
+"""What a selection method is given, and what it hands back."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from nanselect.preprocessing.columns import Columns
+from nanselect.preprocessing.folds import Fold, make_folds
+from nanselect.tables.targets import Task
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Validated training data. Empty, constant and all-distinct text columns are already gone."""
+
+    columns: Columns
+    origin: np.ndarray  # each column's position in the user's table
+    task: Task
+    y: np.ndarray  # class codes from 0 with none skipped, or floats; zeros when unsupervised
+    weights: np.ndarray | None  # positive
+    groups: np.ndarray | None  # integer codes
+    time: np.ndarray | None  # integer codes in time order
+    kept: np.ndarray  # columns that are chosen whatever the method finds
+    k: int  # how many columns are wanted, `kept` included; above len(kept)
+    k_is_limit: bool  # k="auto" for a method that stops by itself: `k` is only an upper limit
+    seed: int
+    unlabelled: Columns | None = None  # rows that have no target
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.y.max()) + 1 if self.task == "classification" else 0
+
+    def folds(self, n_folds: int) -> list[Fold]:
+        """Inner validation splits that respect the groups and the time order."""
+        classes = self.y if self.task == "classification" else None
+        return make_folds(len(self.y), n_folds, self.seed, classes=classes, groups=self.groups, time=self.time)
+
+    def rows(self, indices: np.ndarray) -> "Problem":
+        """The same problem on some rows. A column may be constant or empty on these."""
+        y = self.y[indices]
+        return replace(
+            self,
+            columns=self.columns.rows(indices),
+            y=np.unique(y, return_inverse=True)[1] if self.task == "classification" else y,
+            weights=None if self.weights is None else self.weights[indices],
+            groups=None if self.groups is None else self.groups[indices],
+            time=None if self.time is None else self.time[indices],
+        )
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A method's verdict on a problem's columns. A filter need give only `scores`."""
+
+    scores: np.ndarray  # one per column, higher is better; orders whatever `order` leaves out
+    order: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))  # the leading columns, best first
+    size: int | None = None  # where the method stopped by itself, `kept` included
+    per_column: dict[str, np.ndarray] = field(default_factory=dict)  # fitted attributes with an entry per column
+    attributes: dict[str, Any] = field(default_factory=dict)  # other fitted attributes
+
+    def full_order(self, kept: np.ndarray) -> np.ndarray:
+        """Every column once: `kept`, then `order`, then the rest by score, with ties to the lower index."""
+        leading = np.r_[kept, self.order[~np.isin(self.order, kept)]].astype(int)
+        by_score = np.argsort(-self.scores, kind="stable")  # NaN sorts last
+        return np.r_[leading, by_score[~np.isin(by_score, leading)]]

@@ -1,0 +1,35 @@
+"""Selectors by the names used in `conf/`."""
+
+from importlib import import_module
+from inspect import signature
+from typing import TYPE_CHECKING, Any
+
+from nanselect.errors import unknown
+
+if TYPE_CHECKING:
+    from nanselect.selectors.base import Selector
+
+# Paths below nanselect.selectors, so that a method's libraries load only when it is asked for.
+SELECTORS = {
+    "nnfs": "neural.nnfs.NNFSSelector",
+    "nnfs_autoencoder": "neural.nnfs.NNFSAutoencoderSelector",
+    "nnfs_paper": "neural.paper.PaperNNFSSelector",
+    "nnfs_paper_autoencoder": "neural.paper.PaperAutoencoderSelector",
+}
+
+
+def selector_class(name: str) -> "type[Selector]":
+    if name not in SELECTORS:
+        raise unknown("selector", name, SELECTORS)
+    module, _, attribute = SELECTORS[name].rpartition(".")
+    return getattr(import_module(f"nanselect.selectors.{module}"), attribute)
+
+
+def make_selector(name: str, **options: Any) -> "Selector":
+    """An unfitted selector, such as `make_selector("anova", k=20)`. `options` go to its constructor."""
+    method = selector_class(name)
+    accepted = signature(method).parameters
+    for option in options:
+        if option not in accepted:
+            raise unknown(f"option of {name}", option, accepted)
+    return method(**options)

@@ -1,0 +1,72 @@
+"""The rule for k: the fewest columns that score within noise of the best."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nanselect.preprocessing.columns import Columns
+from nanselect.preprocessing.scaling import Scaling
+from nanselect.selectors.problem import Problem, Ranking
+
+MAX_AUTO_K = 50
+SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40)
+INNER_FOLDS = 3
+MAX_PROBE_ROWS = 4000
+MAX_RECONSTRUCTED = 100
+
+
+def fewest_within_noise(scores: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
+    """The first place along the last axis, which runs from few columns to many, within `noise` of the best."""
+    return np.argmax(scores >= (scores.max(axis=-1) - noise)[..., None], axis=-1)
+
+
+def choose_size(problem: Problem, rank: Callable[[Problem], Ranking]) -> int:
+    """Rank again inside inner folds, and judge each size on the rows that the ranking did not see."""
+    sizes = [size for size in SIZES if len(problem.kept) <= size < problem.k] + [problem.k]
+    rng = np.random.default_rng(problem.seed)
+    outputs = _outputs(problem, rng)
+    weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
+    if problem.task == "classification":
+        weights = weights / np.bincount(problem.y, weights)[problem.y]
+    losses, scored = [], []
+    for train, test in problem.folds(INNER_FOLDS):
+        if problem.task != "unsupervised" and np.ptp(problem.y[train]) == 0:
+            continue
+        order = rank(problem.rows(train)).full_order(problem.kept)
+        train, test = (rng.permutation(rows)[:MAX_PROBE_ROWS] for rows in (train, test))
+        subsets = (problem.columns.select(order[:size]) for size in sizes)
+        losses.append([_probe_loss(subset, outputs, weights, train, test, problem.seed) for subset in subsets])
+        scored.append(test)
+    if not scored:
+        return problem.k
+    loss, rows = np.hstack(losses), np.concatenate(scored)
+    share = weights[rows] / weights[rows].sum()
+    mean = loss @ share
+    # The standard error of the best size's loss, counting a subject's rows as one piece of evidence.
+    units = rows if problem.groups is None else problem.groups[rows]
+    noise = np.linalg.norm(np.bincount(units, share * (loss[mean.argmin()] - mean.min())))
+    return sizes[fewest_within_noise(-mean, float(noise))]
+
+
+def _outputs(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    """What the chosen columns should predict, as numbers under squared error."""
+    if problem.task == "classification":
+        return np.eye(problem.n_classes, dtype=np.float32)[problem.y]
+    if problem.task == "regression":
+        return ((problem.y - problem.y.mean()) / problem.y.std())[:, None]
+    values = problem.columns.select(rng.permutation(problem.columns.n_columns)[:MAX_RECONSTRUCTED]).one_hot().values
+    return Scaling.standard(values).apply(values)
+
+
+def _probe_loss(
+    subset: Columns, outputs: np.ndarray, weights: np.ndarray, train: np.ndarray, test: np.ndarray, seed: int
+) -> np.ndarray:
+    """Each held-out row's squared error under extra trees, which see curves and interactions and need no tuning."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    known, new = (subset.rows(rows).one_hot().values for rows in (train, test))
+    scaling = Scaling.standard(known)
+    forest = ExtraTreesRegressor(30, min_samples_leaf=3, max_features=0.7, random_state=seed)
+    forest.fit(scaling.apply(known, gap=np.nan), outputs[train].squeeze(), weights[train] / weights[train].mean())
+    predicted = forest.predict(scaling.apply(new, gap=np.nan)).reshape(len(test), -1)
+    return ((predicted - outputs[test]) ** 2).sum(axis=1)
