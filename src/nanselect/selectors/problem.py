@@ -1,6 +1,7 @@
 """What a selection method is given, and what it hands back."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,14 @@ class Problem:
     @property
     def n_classes(self) -> int:
         return int(self.y.max()) + 1 if self.task == "classification" else 0
+
+    @cached_property
+    def repeats(self) -> np.ndarray:
+        """Weights as rows of evidence. Whole ones are repeats; others are scaled to the effective sample size."""
+        if self.weights is None:
+            return np.ones(len(self.y))
+        whole = (self.weights % 1 == 0).all()
+        return self.weights if whole else self.weights * (self.weights.sum() / (self.weights**2).sum())
 
     def folds(self, n_folds: int) -> list[Fold]:
         """Inner validation splits that respect the groups and the time order."""
