@@ -15,6 +15,12 @@ SELECTORS = {
     "nnfs_autoencoder": "neural.nnfs.NNFSAutoencoderSelector",
     "nnfs_paper": "neural.paper.PaperNNFSSelector",
     "nnfs_paper_autoencoder": "neural.paper.PaperAutoencoderSelector",
+    "anova": "filters.linear.AnovaSelector",
+    "chi2": "filters.linear.Chi2Selector",
+    "fisher": "filters.linear.FisherSelector",
+    "pearson": "filters.linear.PearsonSelector",
+    "variance": "filters.linear.VarianceSelector",
+    "mutual_info": "filters.binned.MutualInfoSelector",
 }
 
 

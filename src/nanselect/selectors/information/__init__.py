@@ -1,0 +1,1 @@
+"""Binning, the counting kernel, and the methods that weigh relevance against redundancy."""

@@ -1,0 +1,136 @@
+"""Columns cut into bins of about equal weight, and counted against a label."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from nanselect.preprocessing.columns import Columns
+
+GAP = 0  # the code of a gap; bins count from 1
+BLOCK_CELLS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Binned:
+    """A small code for each cell, laid out a column at a time. A sparse table has codes for its stored cells only."""
+
+    codes: np.ndarray  # flat
+    starts: np.ndarray  # where each column begins in `codes`, and the end
+    rows: np.ndarray | None  # each code's row, in a sparse table
+    zero_code: np.ndarray  # the code of each column's implicit cells
+    n_rows: int
+
+    @classmethod
+    def by_quantile(cls, columns: Columns, n_bins: int, weights: np.ndarray | None = None) -> "Binned":
+        """Equal values share a bin. Text, and a column of at most `n_bins` values, gets a bin for each value."""
+        values, (n_rows, n_columns) = columns.values, columns.values.shape
+        if isinstance(values, np.ndarray):
+            starts, rows = np.arange(n_columns + 1) * n_rows, None
+        else:
+            starts, rows = values.indptr.astype(np.int64), values.indices
+        binned = cls(np.empty(starts[-1], np.uint8), starts, rows, np.zeros(n_columns, np.uint8), n_rows)
+        for span in binned.spans():
+            codes = binned.codes[starts[span.start] : starts[span.stop]]
+            if isinstance(values, np.ndarray):
+                codes[:] = _cut_dense(values[:, span], columns.levels[span], n_bins, weights)
+            else:
+                codes[:], binned.zero_code[span] = _cut_sparse(values[:, span], n_bins, weights)
+        return binned
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.zero_code)
+
+    def spans(self, extra_cells: int = 0) -> Iterator[slice]:
+        """Runs of columns small enough to work on in the cache, when each also needs `extra_cells` of room."""
+        block = (self.starts[:-1] + (1 + extra_cells) * np.arange(self.n_columns)) // BLOCK_CELLS
+        edges = np.r_[0, np.flatnonzero(np.diff(block)) + 1, self.n_columns]
+        return map(slice, edges[:-1], edges[1:])
+
+    def column(self, index: int) -> np.ndarray:
+        """One column's code in every row."""
+        cells = slice(self.starts[index], self.starts[index + 1])
+        codes = np.full(self.n_rows, self.zero_code[index], dtype=np.intp)
+        codes[slice(None) if self.rows is None else self.rows[cells]] = self.codes[cells]
+        return codes
+
+    def count(
+        self, labels: np.ndarray, n_labels: int, weights: np.ndarray | None, width: int = 1
+    ) -> Iterator[np.ndarray]:
+        """The counting kernel: for one run of columns after another, weights by (label, code, column).
+
+        The code axis starts with `GAP` and has at least `width` bins after it.
+        """
+        totals = np.bincount(labels, weights, n_labels)
+        for span in self.spans(extra_cells=n_labels * width):
+            cells, n_columns = slice(self.starts[span.start], self.starts[span.stop]), span.stop - span.start
+            codes, zero_code, columns = self.codes[cells], self.zero_code[span], np.arange(n_columns)
+            n_codes = 1 + max(width, int(codes.max(initial=0)), int(zero_code.max()))
+            place = codes * np.intp(n_columns)
+            if self.rows is None:
+                grid = place.reshape(n_columns, -1)
+                grid += columns[:, None]
+                grid += labels * (n_codes * n_columns)
+                mass = None if weights is None else np.tile(weights, n_columns)
+            else:
+                place += np.repeat(columns, np.diff(self.starts[span.start : span.stop + 1]))
+                place += labels[self.rows[cells]] * (n_codes * n_columns)
+                mass = None if weights is None else weights[self.rows[cells]]
+            table = np.bincount(place, mass, n_labels * n_codes * n_columns).reshape(n_labels, n_codes, n_columns)
+            if self.rows is not None:
+                implicit = totals[:, None] - table.sum(axis=1)
+                table[:, zero_code, columns] += implicit * (implicit > 1e-9 * totals[:, None])  # not rounding error
+            yield table
+
+
+def _cut_dense(block: np.ndarray, levels: np.ndarray, n_bins: int, weights: np.ndarray | None) -> np.ndarray:
+    n_rows, n_columns = block.shape
+    values = np.fmin(block.T, np.inf, order="C")  # NumPy's fast sort gives up on NaN
+    order = np.argsort(values, axis=1)
+    mass = None if weights is None else weights[order].ravel()
+    starts = np.arange(n_columns) * n_rows
+    order += starts[:, None]
+    return _cut(values.ravel(), order.ravel(), mass, starts, levels, n_bins)
+
+
+def _cut_sparse(block: sparse.csc_array, n_bins: int, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Codes of the stored cells, and of each column's implicit zeros, which enter as one heavy cell."""
+    n_rows, n_columns = block.shape
+    weights = np.ones(n_rows) if weights is None else weights
+    stored, columns = np.diff(block.indptr), np.arange(n_columns)
+    owner, mass = np.repeat(columns, stored), weights[block.indices]
+    values = np.r_[np.fmin(block.data, np.inf), np.where(stored < n_rows, 0, np.inf)]
+    mass = np.r_[mass, weights.sum() - np.bincount(owner, mass, n_columns)]
+    order = np.lexsort((values, np.r_[owner, columns]))
+    codes = _cut(values, order, mass[order], block.indptr[:-1] + columns, np.zeros(n_columns), n_bins)
+    return codes[: len(owner)], codes[len(owner) :]
+
+
+def _cut(
+    values: np.ndarray, order: np.ndarray, mass: np.ndarray | None, starts: np.ndarray, levels: np.ndarray, n_bins: int
+) -> np.ndarray:
+    """Codes for flat `values`, in which infinity is a gap. `order` sorts each column, and `mass` is in that order."""
+    ordered = values[order]
+    is_new = np.ones(len(ordered) + 1, dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:-1])
+    is_new[starts] = True
+    bounds = np.flatnonzero(is_new)  # of the runs of equal values
+    below = bounds if mass is None else np.r_[0, np.cumsum(mass)][bounds]
+    first = np.searchsorted(bounds, np.r_[starts, len(ordered)])  # each column's first run
+    has_gaps = np.isinf(ordered[bounds[first[1:]] - 1])
+    first, end = first[:-1], first[1:] - has_gaps
+    # A run goes to the bin that holds its middle, so the first run of each bin is found by bisection.
+    steps = np.arange(n_bins + 1)
+    quantiles = 2 * below[first, None] + 2 * (below[end] - below[first])[:, None] * steps / n_bins
+    edges = np.searchsorted(below[:-1] + below[1:], quantiles)
+    edges = np.where((end - first <= n_bins)[:, None], first[:, None] + steps, edges)
+    edges[:, 0], edges[:, -1] = first, end
+    lengths = np.diff(bounds[np.minimum(edges, end[:, None])].ravel(), append=len(ordered))
+    codes = np.empty(len(ordered), np.uint8)
+    codes[order] = np.repeat(np.tile(np.r_[steps[1:], GAP].astype(np.uint8), len(starts)), lengths)
+    for column in np.flatnonzero(levels):
+        cells = slice(starts[column], starts[column] + len(ordered) // len(starts))
+        codes[cells] = values[cells] + 1
+    return codes
