@@ -1,0 +1,59 @@
+"""Where a fit runs, and what it shows while it does."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from nanselect.errors import InputError
+
+SECONDS_BEFORE_BAR = 5
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """One fit's device, its only source of randomness, and its progress bar, which counts training steps."""
+
+    device: torch.device
+    rng: np.random.Generator
+    bar: tqdm
+
+    def tensor(self, values: np.ndarray) -> torch.Tensor:
+        """Floats become float32. On a CPU the tensor may share the array's memory."""
+        dtype = np.float32 if values.dtype.kind == "f" else values.dtype
+        return torch.from_numpy(np.ascontiguousarray(values, dtype)).to(self.device)
+
+    def normal(self, *shape: int) -> torch.Tensor:
+        return self.tensor(self.rng.standard_normal(shape, dtype=np.float32))
+
+
+@contextmanager
+def running(seed: int, device: str = "cpu", progress: bool | str = False) -> Iterator[Runtime]:
+    """Run on one thread, since the order of a sum, and so the ranking, would otherwise vary with the thread count."""
+    if progress not in ("auto", True, False):
+        raise InputError(f"progress must be 'auto', True or False, not {progress!r}.")
+    chosen, threads = _find_device(device), torch.get_num_threads()
+    delay = SECONDS_BEFORE_BAR if progress == "auto" else 0
+    torch.set_num_threads(1)
+    try:
+        with (
+            threadpool_limits(1, "blas"),
+            torch.inference_mode(),
+            tqdm(desc="NNFS", unit="step", disable=not progress, delay=delay, leave=False) as bar,
+        ):
+            yield Runtime(chosen, np.random.default_rng(seed), bar)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _find_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        raise InputError(f"device {name!r} is not available. Use 'auto', 'cpu' or a GPU such as 'cuda:0'.") from error
