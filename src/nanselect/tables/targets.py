@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import column_or_1d
 
 from nanselect.errors import InputError, unknown
 
@@ -63,4 +62,6 @@ def encode_target(y: ArrayLike, task: str = "auto") -> Target:
 
 
 def _one_column(y: np.ndarray) -> np.ndarray:
+    from sklearn.utils.validation import column_or_1d  # slow to import, and reading a table does not need it
+
     return y if y.ndim == 1 else column_or_1d(y, warn=True)

@@ -1,0 +1,62 @@
+"""Work on many numeric columns at once, so that width costs no Python loop and little memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+BLOCK_CELLS = 2_000_000
+FEW_EDITS = 50  # up to this many columns are cheaper to swap in place than to copy the table around
+
+
+def column_kinds(frame: pd.DataFrame) -> np.ndarray:
+    """For each column: "number" (in a plain NumPy type), "sparse", "date" or "other"."""
+
+    def kind(dtype: Any) -> str:
+        if isinstance(dtype, np.dtype):
+            return "number" if dtype.kind in "fiub" else "date" if dtype.kind == "M" else "other"
+        return "sparse" if isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 else "other"
+
+    dtypes = frame.dtypes.tolist()
+    known = {id(dtype): dtype for dtype in dtypes}  # hashing a dtype is slow, and columns share theirs
+    kinds = {key: kind(dtype) for key, dtype in known.items()}
+    return np.array([kinds[id(dtype)] for dtype in dtypes], dtype="U6")
+
+
+def number_blocks(frame: pd.DataFrame, positions: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """(positions, read-only float values) for a few million cells at a time."""
+    step = max(BLOCK_CELLS // max(len(frame), 1), 1)
+    for start in range(0, len(positions), step):
+        part = positions[start : start + step]
+        adjacent = (np.diff(part) == 1).all()
+        yield part, frame.iloc[:, slice(part[0], part[-1] + 1) if adjacent else part].to_numpy(float)
+
+
+def column_ranges(frame: pd.DataFrame, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and highest value of every column; NaN for an empty one, and outside `positions`."""
+    low, high = np.full((2, frame.shape[1]), np.nan)
+    for part, values in number_blocks(frame, positions):
+        low[part], high[part] = np.fmin.reduce(values), np.fmax.reduce(values)
+    return low, high
+
+
+def replace_columns(frame: pd.DataFrame, columns: dict[int, Any]) -> pd.DataFrame:
+    """A new frame with these positions replaced."""
+    if len(columns) <= FEW_EDITS:
+        frame = frame.copy(deep=False)
+        for position, values in columns.items():
+            frame.isetitem(position, values)
+        return frame
+    kept = np.delete(np.arange(frame.shape[1]), list(columns))
+    new = pd.DataFrame({frame.columns[position]: values for position, values in columns.items()}, index=frame.index)
+    return pd.concat([frame.iloc[:, kept], new], axis=1).iloc[:, np.argsort([*kept, *columns])]
+
+
+def drop_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    if len(names) > FEW_EDITS:
+        return frame.iloc[:, np.flatnonzero(~frame.columns.isin(names))]
+    frame = frame.copy(deep=False)
+    for name in names:
+        del frame[name]
+    return frame

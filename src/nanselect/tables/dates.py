@@ -1,0 +1,87 @@
+"""Dates, as people and spreadsheets write them."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from nanselect.tables.names import words
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_CLOCK = r"(?:,?[ t]\d\d?[:.]\d\d.{0,24})?"
+_SHORT = re.compile(r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b")
+_YEAR_FIRST = r"(?:1[6-9]|2[01])\d\d(?:[-/.]\d\d?[-/.]\d\d?|-[01]\d)"
+_NAMED = rf"(?:[a-z]{{3,9}},? )?(?:\d\d?(?:st|nd|rd|th|\.)?[- /]?{_MONTH}|{_MONTH}(?: \d\d?(?:st|nd|rd|th)?)?)"
+_DATE = re.compile(
+    rf"(?:{_YEAR_FIRST}|\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
+    rf"|{_NAMED},?[- /]?\d{{4}}|\d\d?[- /]{_MONTH}[- /]\d\d){_CLOCK}",
+    re.IGNORECASE,
+)
+DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob"}
+# Where the dates of about 1950 to 2100 fall in each way of writing one as a number.
+COMPACT, SERIAL, SECONDS, MILLISECONDS = (19000101, 21001231), (18_000, 73_000), (3e8, 4e9), (3e11, 4e12)
+DTYPE = "datetime64[us]"
+
+
+def looks_like_date(cell: str) -> bool:
+    return _DATE.fullmatch(cell) is not None
+
+
+def possible_orders(cells: list[str]) -> list[str]:
+    """The orders of day, month and year that read most of these cells; empty if none of them needs one."""
+    short = [match.groups() for cell in cells if (match := _SHORT.match(cell))]
+    if not short:
+        return []
+    day_first = sum(int(first) > 12 for first, *_ in short)
+    month_first = sum(int(second) > 12 for _, _, second, _ in short)
+    if day_first != month_first:
+        return ["dmy" if day_first > month_first else "mdy"]
+    return ["dmy"] if short[0][1] == "." else ["mdy", "dmy"]  # nobody writes the month first with dots
+
+
+def parse_dates(cells: list[str], order: str | None) -> np.ndarray:
+    """Moments in UTC, without a zone; NaT for a cell that is no date."""
+
+    def year_first(match: re.Match[str]) -> str:
+        parts = dict(zip(order or "mdy", match.group(1, 3, 4), strict=True))
+        century = "" if len(parts["y"]) == 4 else "19" if int(parts["y"]) > 68 else "20"
+        return f"{century}{parts['y']}-{parts['m']}-{parts['d']}"
+
+    spelled = pd.Series(
+        [_SHORT.sub(year_first, cell) if looks_like_date(cell) else None for cell in cells], dtype="str"
+    )
+    spelled = spelled.str.replace(r"([ T]\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3", regex=True)
+    dates = _naive(pd.to_datetime(spelled, format="ISO8601", errors="coerce", utc=True))
+    # Only month names, AM and PM need the slow parser, which would also swap an impossible month with the day.
+    worded = np.isnat(dates) & spelled.str.contains("[A-Za-z]{2}").to_numpy()
+    with warnings.catch_warnings(action="ignore"):  # about zone names that it does not know
+        dates[worded] = _naive(pd.to_datetime(spelled[worded], format="mixed", errors="coerce", utc=True))
+    return dates
+
+
+def may_hold_dates(names: pd.Index, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Which numeric columns span dates like 20240131, or are named as dates and span day or second counts."""
+    likely = (low >= COMPACT[0]) & (high <= COMPACT[1])
+    counts = np.any([(low >= start) & (high <= end) for start, end in (SERIAL, SECONDS, MILLISECONDS)], axis=0)
+    likely[counts] = [not DATE_WORDS.isdisjoint(words(name)) for name in names[counts]]
+    return likely
+
+
+def numbers_to_dates(values: np.ndarray) -> np.ndarray:
+    """Dates from 20240131, a spreadsheet's day count, or Unix time; NaT for other numbers."""
+    dates = np.full(len(values), "NaT", dtype=DTYPE)
+    compact = (values >= COMPACT[0]) & (values <= COMPACT[1]) & (values == np.floor(values))
+    dates[compact] = pd.to_datetime(values[compact].astype(int).astype(str), format="%Y%m%d", errors="coerce")
+    for (start, end), origin, milliseconds in (
+        (SERIAL, "1899-12-30", 864e5),
+        (SECONDS, "1970", 1e3),
+        (MILLISECONDS, "1970", 1),
+    ):
+        inside = (values >= start) & (values <= end)
+        dates[inside] = np.datetime64(origin, "ms") + np.round(values[inside] * milliseconds).astype("timedelta64[ms]")
+    return dates
+
+
+def _naive(moments: pd.Series) -> np.ndarray:
+    return moments.dt.tz_localize(None).to_numpy(DTYPE, copy=True)

@@ -1,0 +1,97 @@
+"""Column names: made unique, looked up forgivingly, and listed in sentences."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from nanselect.errors import InputError, unknown
+
+MAX_LISTED = 5
+
+
+def unique_names(labels: Iterable[object]) -> tuple[list[str], list[str]]:
+    """Tidy, distinct strings for any labels, and those among them that replace a repeated label."""
+    names = [tidy(str(label)) or f"column_{number}" for number, label in enumerate(labels, 1)]
+    taken = set(names)
+    renamed: list[str] = []
+    if len(taken) < len(names):
+        last_suffix: dict[str, int] = {}
+        for position, name in enumerate(names):
+            suffix = last_suffix.get(name, 0) + 1
+            if suffix > 1:
+                while f"{name}_{suffix}" in taken:
+                    suffix += 1
+                names[position] = f"{name}_{suffix}"
+                taken.add(names[position])
+                renamed.append(names[position])
+            last_suffix[name] = suffix
+    return names, renamed
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that nobody can see."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", re.sub("[\0\u200b\ufeff]", "", text))
+    return " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    """What spellings of one word have in common, whatever their case or width."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
+
+
+def match_names(wanted: Iterable[str], columns: pd.Index) -> dict[str, str]:
+    """The column that each name means: itself, or the only one that differs just in case or spacing."""
+    found, folded = {}, dict[str, list[str]]()
+    for name in wanted:
+        if name in columns:
+            found[name] = name
+            continue
+        if not folded:
+            for column in columns.tolist():
+                folded.setdefault(fold(column), []).append(column)
+        if len(matches := folded.get(fold(name), [])) == 1:
+            found[name] = matches[0]
+    return found
+
+
+def resolve(wanted: Sequence[str | int], columns: pd.Index, what: str) -> list[str]:
+    """Columns given by name, or by position: 1 is the first and -1 the last. A name wins over a position."""
+    names = [str(name) for name in wanted]
+    found = match_names(names, columns)
+    for name in names:
+        if name in found:
+            continue
+        if not re.fullmatch(r"-?\d{1,9}", name):
+            raise unknown(what, name, columns)
+        if not 0 < abs(position := int(name)) <= len(columns):
+            raise InputError(
+                f"There is no {what} at position {name}: count from 1 to {len(columns):,}, or back from -1."
+            )
+        found[name] = columns[position - 1 if position > 0 else position]
+    return list(dict.fromkeys(found[name] for name in names))
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of a name in any style: MouseID, mouse_id or "Mouse no."."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#", name)]
+
+
+def listing(items: Iterable[object]) -> str:
+    """Such as "'a', 'b' and 12 more"."""
+    items = list(items)
+    shown = [quoted(item) for item in items[:MAX_LISTED]]
+    if len(items) > MAX_LISTED:
+        shown.append(f"{len(items) - MAX_LISTED:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def quoted(item: object) -> str:
+    text = str(item)
+    return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

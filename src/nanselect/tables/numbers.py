@@ -1,0 +1,80 @@
+"""Numbers and gaps, as people write them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Gaps in any column. Their usual spellings let the CSV parser keep a column numeric without help.
+GAP_SPELLINGS = ["", " ", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N", "NaT", "."]
+SPREADSHEET_ERRORS = ["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
+GAPS = frozenset([spelling.casefold() for spelling in GAP_SPELLINGS] + SPREADSHEET_ERRORS)
+# Gaps among numbers and dates, but categories in their own right among words.
+VALUE_GAPS = GAPS | {
+    "none",
+    "missing",
+    "unknown",
+    "nil",
+    "n.a.",
+    "nd",
+    "n.d.",
+    "-",
+    "--",
+    "---",
+    "..",
+    "\u2013",
+    "\u2014",
+}
+
+_CONSTANTS = {"true": 1.0, "false": 0.0, "inf": float("inf"), "infinity": float("inf"), "∞": float("inf")}
+_DECORATED = re.compile(r"([-+]?) ?[$€£¥₹]? ?([-+]?)(.*?) ?([$€£¥₹%]?)(-?)", re.DOTALL)
+_DIGITS = {
+    mark: re.compile(
+        rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} '\u2019]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:e[-+]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+_PLAIN = {".": str.maketrans("", "", ", '\u2019"), ",": str.maketrans(",", ".", ". '\u2019")}
+LONGEST_NUMBER = 64
+
+
+def parse_number(cell: str, decimal: str) -> float | None:
+    """The value of a cell such as "1,234.5", "(12)", "$3" or "5%"; None if it is no number."""
+    if len(cell) > LONGEST_NUMBER:
+        return None
+    if not cell.isascii():
+        if any(unicodedata.category(character) == "No" for character in cell):
+            return None  # normalising would turn 10² into 102
+        cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u2013", "-")
+    cell = cell.strip().lower()
+    bracketed = cell.startswith("(") and cell.endswith(")")
+    parts = _DECORATED.fullmatch(cell[1:-1] if bracketed else cell)
+    assert parts  # every part is optional
+    before, after, digits, symbol, trailing = parts.groups()
+    if len(sign := before + after + trailing + "-" * bracketed) > 1:
+        return None
+    if digits in _CONSTANTS:
+        value = _CONSTANTS[digits]
+    elif _DIGITS[decimal].fullmatch(digits):
+        try:
+            value = float(digits.translate(_PLAIN[decimal]))
+        except ValueError:  # such as 1,23,456 with a decimal comma
+            return None
+    else:
+        return None
+    return (-value if sign == "-" else value) / (100 if symbol == "%" else 1)
+
+
+def is_number(cell: str) -> bool:
+    return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark shown by cells that can be read one way only: "1,5" is evidence, and "1,500" is not."""
+    lead = sum(
+        (parse_number(cell, ".") is not None) - (parse_number(cell, ",") is not None)
+        for cell in cells
+        if "." in cell or "," in cell
+    )
+    return "." if lead > 0 else "," if lead < 0 else None

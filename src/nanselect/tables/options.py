@@ -1,0 +1,73 @@
+"""How to read a file: every guess that the reader makes can be overridden here."""
+
+import codecs
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+# A value on Kedro's command line cannot hold a comma, so marks have names too.
+MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " ", "point": ".", "dot": "."}
+
+
+def _as_names(value: Any) -> Any:
+    if value is None:
+        return []
+    if isinstance(value, str):
+        return [name.strip() for name in value.split(";") if name.strip()]
+    return [str(name) for name in value] if hasattr(value, "__iter__") else [str(value)]
+
+
+Names = Annotated[list[str], BeforeValidator(_as_names)]  # a list, "a;b;c" or one bare value
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+class ReadOptions(BaseModel):
+    """The keywords of `read_table`, which are also parameters of a run."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    sheet: str | int | None = Field(None, description="Excel sheet, by name or number from 1; default: the first table")
+    encoding: str | None = Field(None, description="Text encoding, such as utf-8 or cp1252; default: detected")
+    separator: str | None = Field(None, description="comma, semicolon, tab, pipe, space or any one character")
+    decimal: Literal[".", ","] | None = Field(None, description="Decimal mark, point or comma; default: detected")
+    header: int | Literal["auto", "none"] = Field("auto", description="Line with the column names (from 1), or none")
+    date_order: DateOrder | None = Field(None, description="How to read 01/02/03: dmy, mdy or ymd")
+    missing: Names = Field([], description="More words or numbers that mean a gap, in any column")
+    sentinels: bool = Field(True, description="Whether unmistakable codes such as -999 become gaps")
+    totals: bool = Field(True, description="Whether a last row of totals is dropped")
+    numbers: Names = Field([], description="Columns to read as numbers; other cells in them become gaps")
+    text: Names = Field([], description="Columns to read as categories, even if they hold numbers or dates")
+    verbatim: Names = Field([], description="Columns to leave unrepaired")
+
+    @field_validator("separator", "decimal", mode="before")
+    @classmethod
+    def _named_mark(cls, mark: Any) -> Any:
+        return MARKS.get(mark.lower(), mark) if isinstance(mark, str) else mark
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, mark: str | None) -> str | None:
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
+            raise ValueError("give comma, semicolon, tab, pipe, space or one ASCII character")
+        return mark
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError("give an encoding such as utf-8, utf-16 or cp1252") from None
+        return name and codecs.lookup(name).name
+
+    @field_validator("header", mode="before")
+    @classmethod
+    def _line_or_none(cls, header: Any) -> Any:
+        word = str(header).lower()
+        if word in ("none", "false", "no"):
+            return "none"
+        if word in ("true", "yes"):
+            return 1
+        if word != "auto" and not (word.isdecimal() and int(word) > 0):
+            raise ValueError("give the line that holds the column names, counted from 1, or none")
+        return word if word == "auto" else int(word)

@@ -1,0 +1,90 @@
+"""A file of any supported format becomes a data frame."""
+
+import csv
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pydantic import ValidationError
+from python_calamine import CalamineError
+
+from nanselect.errors import InputError, unknown
+from nanselect.tables import formats
+from nanselect.tables.delimited import read_delimited
+from nanselect.tables.options import ReadOptions
+from nanselect.tables.raw import RawTable
+from nanselect.tables.repairs import repair_table
+from nanselect.tables.source import Source
+
+__all__ = ["RawTable", "read_raw", "read_table"]
+
+# What the libraries raise for a damaged file.
+DAMAGE = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    csv.Error,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+    CalamineError,
+)
+
+
+def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
+    """Read CSV, TSV, Excel, Parquet, ARFF or svmlight into a frame of numbers, text and dates, with gaps as NaN.
+
+    `options` are the fields of `ReadOptions`, such as `sheet`, `separator` or `missing`. What was repaired, and how
+    to override it, is in the result's `attrs["repairs"]`. A file that cannot be read raises `InputError`.
+    """
+    try:
+        settings = ReadOptions(**options)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if fault["type"] == "extra_forbidden":
+            raise unknown("option", fault["loc"][0], ReadOptions.model_fields) from None
+        raise InputError(
+            f"Bad {fault['loc'][0]}={fault['input']!r}: {fault['msg'].removeprefix('Value error, ')}."
+        ) from None
+    repaired = repair_table(read_raw(path, settings), settings)
+    repaired.frame.attrs["repairs"] = repaired.notes
+    return repaired.frame
+
+
+def read_raw(path: str | os.PathLike[str], options: ReadOptions) -> RawTable:
+    """Find the table in a file and read its cells, without repairing them."""
+    source = Source(Path(path).expanduser(), options.encoding)
+    try:
+        if not source.size:
+            raise InputError("The file is empty.")
+        return _reader(source)(source, options)
+    except InputError as error:
+        raise InputError(f"{source.path.name}: {error}") from None
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{source.path.name}: The text is not {error.encoding} throughout, as in "
+            f"{error.object[max(error.start - 12, 0) : error.end + 12]!r}. Name its encoding with encoding=."
+        ) from None
+    except DAMAGE as error:
+        raise InputError(f"{source.path.name} cannot be read: {' '.join(str(error).split())[:200]}") from error
+
+
+def _reader(source: Source) -> Callable[[Source, ReadOptions], RawTable]:
+    """Go by the content: many an exported .xls is really CSV, and many files have no extension."""
+    if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return formats.read_excel
+    if source.head.startswith((b"PAR1\x15", b"PAR1\x00")):
+        return formats.read_parquet
+    if re.search(rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*@relation\s", source.head[:100_000]):
+        return formats.read_arff
+    if formats.SVMLIGHT_LINE.match(source.head[:100_000]):
+        return formats.read_svmlight
+    return read_delimited
