@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from nanselect.errors import InputError
-from nanselect.tables.blocks import drop_columns
+from nanselect.tables.blocks import select_columns
 from nanselect.tables.exclusions import find_identifiers, find_unusable
 from nanselect.tables.grouping import Groups, find_copies, find_groups, given_groups
 from nanselect.tables.leaks import describe_absence, find_determining
@@ -115,9 +115,10 @@ def audit_table(
         warnings[:0] = _describe_determining(determining) + _describe_classes(encoded)
         warnings += describe_absence(profile, candidates, encoded, None if grouping is None else grouping.codes)
 
-    features = drop_columns(frame, names[~candidates].tolist())
+    features = select_columns(frame, candidates)
     if left_out:
         features, y = features.iloc[scored], None if y is None else y[scored]
+    features.index = pd.RangeIndex(len(features))
     findings = Findings(
         target=None if target_at is None else names[target_at],
         task="unsupervised" if encoded is None else encoded.task,
@@ -133,7 +134,7 @@ def audit_table(
         warnings=warnings,
     )
     return AuditedTable(
-        features.reset_index(drop=True),
+        features,
         None if y is None else _labels(y).reset_index(drop=True),
         group_codes,
         None if order is None else pd.factorize(order.codes[scored], sort=True)[0],

@@ -30,7 +30,7 @@ def number_blocks(frame: pd.DataFrame, positions: np.ndarray) -> Iterator[tuple[
     for start in range(0, len(positions), step):
         part = positions[start : start + step]
         adjacent = (np.diff(part) == 1).all()
-        yield part, frame.iloc[:, slice(part[0], part[-1] + 1) if adjacent else part].to_numpy(float)
+        yield part, frame.iloc(axis=1)[slice(part[0], part[-1] + 1) if adjacent else part].to_numpy(float)
 
 
 def column_ranges(frame: pd.DataFrame, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -42,21 +42,23 @@ def column_ranges(frame: pd.DataFrame, positions: np.ndarray) -> tuple[np.ndarra
 
 
 def replace_columns(frame: pd.DataFrame, columns: dict[int, Any]) -> pd.DataFrame:
-    """A new frame with these positions replaced."""
+    """The frame with these positions replaced, leaving the given one as it was."""
+    if not columns:
+        return frame
     if len(columns) <= FEW_EDITS:
         frame = frame.copy(deep=False)
         for position, values in columns.items():
             frame.isetitem(position, values)
         return frame
     kept = np.delete(np.arange(frame.shape[1]), list(columns))
-    new = pd.DataFrame({frame.columns[position]: values for position, values in columns.items()}, index=frame.index)
-    return pd.concat([frame.iloc[:, kept], new], axis=1).iloc[:, np.argsort([*kept, *columns])]
+    new = pd.DataFrame(dict(zip(frame.columns[list(columns)], columns.values(), strict=True)), index=frame.index)
+    return pd.concat([frame.take(kept, axis=1), new], axis=1).take(np.argsort([*kept, *columns]), axis=1)
 
 
-def drop_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    if len(names) > FEW_EDITS:
-        return frame.iloc[:, np.flatnonzero(~frame.columns.isin(names))]
-    frame = frame.copy(deep=False)
-    for name in names:
-        del frame[name]
-    return frame
+def select_columns(frame: pd.DataFrame, wanted: np.ndarray) -> pd.DataFrame:
+    """The columns where `wanted` is true: as views if they lie in a few runs, which spares a copy of the table."""
+    runs = np.flatnonzero(np.diff(wanted, prepend=False, append=False)).reshape(-1, 2)
+    if len(runs) > FEW_EDITS:
+        return frame.take(np.flatnonzero(wanted), axis=1)
+    columns = frame.iloc(axis=1)
+    return pd.concat([columns[start:stop] for start, stop in runs], axis=1)

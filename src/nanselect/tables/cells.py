@@ -16,7 +16,7 @@ import pandas as pd
 from nanselect.errors import InputError
 from nanselect.tables.dates import looks_like_date, numbers_to_dates, parse_dates, possible_orders
 from nanselect.tables.names import fold, quoted, tidy
-from nanselect.tables.numbers import GAPS, VALUE_GAPS, decimal_mark, is_number, parse_number
+from nanselect.tables.numbers import GAPS, VALUE_GAPS, decimal_mark, is_ambiguous, is_number, parse_number
 
 Step = dict[str, Any]
 SAMPLE = 500  # distinct cells that decide a column's type
@@ -104,17 +104,12 @@ def to_numbers(cells: Cells, step: Step, decimal: str | None) -> tuple[np.ndarra
     unit = step.get("unit", "")
     texts = [text.removesuffix(unit) for text in cells.texts]
     mark = decimal_mark(text.removesuffix(unit) for text in cells.written()) or decimal
-    if mark is None:
-        for i, text in enumerate(texts):
-            if (
-                "," in text
-                and None not in (both := {parse_number(text, "."), parse_number(text, ",")})
-                and len(both) > 1
-            ):
-                raise InputError(
-                    f"In row {np.argmax(cells.codes == i) + 1:,} of {cells.name!r}, the comma in {quoted(text)} could "
-                    "mark decimals or thousands. Say which with decimal=comma or decimal=point."
-                )
+    for i, text in enumerate(texts if mark is None else []):
+        if i not in cells.exact and is_ambiguous(text):
+            raise InputError(
+                f"In row {np.argmax(cells.codes == i) + 1:,} of {cells.name!r}, the mark in {quoted(text)} could be "
+                "for decimals or for thousands. Say which marks decimals with decimal=comma or decimal=point."
+            )
     values = np.array(
         [cells.exact[i] if i in cells.exact else parse_number(text, mark or ".") for i, text in enumerate(texts)],
         dtype=float,

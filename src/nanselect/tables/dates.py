@@ -18,7 +18,8 @@ _DATE = re.compile(
     rf"|{_NAMED},?[- /]?\d{{4}}|\d\d?[- /]{_MONTH}[- /]\d\d){_CLOCK}",
     re.IGNORECASE,
 )
-DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob"}
+DATE_WORDS = {"date", "datetime", "timestamp", "stamp", "datum", "fecha", "dob"}
+UNIX_WORDS = DATE_WORDS | {"time", "ts", "epoch", "created", "updated"}
 # Where the dates of about 1950 to 2100 fall in each way of writing one as a number.
 COMPACT, SERIAL, SECONDS, MILLISECONDS = (19000101, 21001231), (18_000, 73_000), (3e8, 4e9), (3e11, 4e12)
 DTYPE = "datetime64[us]"
@@ -63,8 +64,9 @@ def parse_dates(cells: list[str], order: str | None) -> np.ndarray:
 def may_hold_dates(names: pd.Index, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Which numeric columns span dates like 20240131, or are named as dates and span day or second counts."""
     likely = (low >= COMPACT[0]) & (high <= COMPACT[1])
-    counts = np.any([(low >= start) & (high <= end) for start, end in (SERIAL, SECONDS, MILLISECONDS)], axis=0)
-    likely[counts] = [not DATE_WORDS.isdisjoint(words(name)) for name in names[counts]]
+    for (start, end), hints in (SERIAL, DATE_WORDS), (SECONDS, UNIX_WORDS), (MILLISECONDS, UNIX_WORDS):
+        inside = (low >= start) & (high <= end)
+        likely[inside] = [not hints.isdisjoint(words(name)) for name in names[inside].tolist()]
     return likely
 
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 import pandas as pd
@@ -14,9 +14,9 @@ from pyarrow import csv as arrow_csv
 
 from nanselect.errors import InputError
 from nanselect.tables import source as limits
-from nanselect.tables.layout import HEAD_COLUMNS, HEAD_ROWS, Layout, Row, find_layout, trim, usual_width
+from nanselect.tables.layout import HEAD_ROWS, Layout, Row, find_layout, sample_cells, trim, usual_width
 from nanselect.tables.names import counted, listing, match_names, quoted, unique_names
-from nanselect.tables.numbers import GAP_SPELLINGS, decimal_mark
+from nanselect.tables.numbers import GAP_SPELLINGS, decimal_mark, is_ambiguous, mark_beside_thousands
 from nanselect.tables.options import MARKS, ReadOptions
 from nanselect.tables.raw import RawTable
 from nanselect.tables.source import Source, check_shape
@@ -56,11 +56,8 @@ def read_delimited(source: Source, options: ReadOptions) -> RawTable:
     if not body:
         raise InputError("The table has no rows of data.")
 
-    cells = [cell for row in body for cell in row[:HEAD_COLUMNS] + row[HEAD_COLUMNS:][-HEAD_COLUMNS:]]
-    decimal = options.decimal or decimal_mark(cells) or ("." if separator == "," else None)
-    # Where 1.234 may mean a thousand, Arrow must leave it as text for the repairs to judge.
-    undecided = decimal is None and separator == ";" and not any("," in cell for cell in cells)
-    parser = _Parser(source, dialect, layout, lines[layout.first_row] - 1, "," if undecided else decimal or ".")
+    decimal, mark_to_parse = (options.decimal,) * 2 if options.decimal else _find_decimal(body, layout, separator)
+    parser = _Parser(source, dialect, layout, lines[layout.first_row] - 1, mark_to_parse)
     table = parser.parse(options, block_size=min(max(256 * max(map(len, head)), 1 << 22), 1 << 28))
     frame, notes = trim(_to_frame(table), layout, options)
 
@@ -107,6 +104,25 @@ def _find_separator(head: list[str]) -> str:
     if shares[best] < 0.5 and agreement(" ") > 0.9:
         return " "
     return best if shares[best] else ","
+
+
+def _find_decimal(body: list[Row], layout: Layout, separator: str) -> tuple[str | None, str]:
+    """The decimal mark if the rows show it, and the one for Arrow, which must leave doubtful numbers as text."""
+    columns = list(zip(*(sample_cells(row, layout.width) for row in body), strict=True))
+    cells = set(chain(*columns))
+    decimal = decimal_mark(cells)
+    for column in columns:
+        if (implied := mark_beside_thousands(column)) and implied != (decimal := decimal or implied):
+            raise InputError(
+                f"{quoted(next(filter(is_ambiguous, column)))} seems to mark thousands with the {MARK_NAMES[decimal]} "
+                "that marks decimals in other columns. Use one convention, or set decimal=comma or decimal=point."
+            )
+    if decimal:
+        return decimal, decimal
+    commas = any("," in cell and is_ambiguous(cell) for cell in cells)
+    if separator == ";":  # the usual separator where 1.234 is over a thousand
+        return None, "." if commas else ","
+    return None if commas and separator != "," else ".", "."
 
 
 def _spaced(head: list[str], separator: str) -> bool:

@@ -104,7 +104,10 @@ def _serial_codes(profile: Profile) -> dict[int, str]:
         # The tails of any measurement have wide jumps, so look only at its middle.
         middle = steps[len(steps) // 10 : -len(steps) // 10]
         moves = (middle > 0).sum(axis=0)
-        in_runs = ((middle == 1).sum(axis=0) > 0.25 * moves) & ((middle > 50).sum(axis=0) > 0.05 * moves)
+        in_runs = ((middle > 0) & (middle <= 3)).sum(axis=0) > 0.3 * moves
+        in_runs &= (middle > 50).sum(axis=0) > 0.1 * moves
+        # Prices bunch too, but at round numbers or just below them.
+        in_runs &= np.isin(values % 10, (0, 5, 9)).mean(axis=0) < 0.45
         for position in part[in_runs & (distinct >= MANY_LEVELS)].tolist():
             found[position] = "an identifier: long serial numbers of one length"
     return found

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 import zipfile
 
 import numpy as np
@@ -136,7 +137,9 @@ def read_svmlight(source: Source, options: ReadOptions) -> RawTable:
     first = 0 if (matrix.indices == 0).any() else 1
     names = [f"f{index}" for index in range(first, matrix.shape[1])]
     frame = pd.DataFrame.sparse.from_spmatrix(matrix.tocsc()[:, first:], columns=names)
-    return RawTable(pd.concat([frame, pd.DataFrame({"target": target})], axis=1))
+    with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):  # sparse is fragmented
+        frame["target"] = target
+    return RawTable(frame)
 
 
 def _first_bad_line(source: Source) -> int:

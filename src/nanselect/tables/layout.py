@@ -46,7 +46,7 @@ def find_layout(rows: list[Row], lines: list[int], header: int | str) -> Layout:
         width = usual_width(rows[top + 1 :])[0] or len(rows[top])
         return Layout(_fit_names(rows[top], rows[top + 1 :], width, header), width, top + 1, [])
     width = usual_width(rows)[0]
-    sample = [_sample(rows[index], width) for index in used]
+    sample = [sample_cells(rows[index], width) for index in used]
     filled = [sum(map(bool, row)) for row in sample]
     # Titles and export details fill a cell or two; a header fills most.
     needed = max(0.6 * np.quantile(filled, 0.75), min(np.median(filled), 3))
@@ -69,7 +69,8 @@ def find_layout(rows: list[Row], lines: list[int], header: int | str) -> Layout:
     return Layout(names, width, first, notes)
 
 
-def _sample(row: Row, width: int) -> Row:
+def sample_cells(row: Row, width: int) -> Row:
+    """The cells at both ends of a row, which are enough to judge it by."""
     row = (row + [""] * width)[:width]
     return [cell.strip() for cell in (row if width <= 2 * HEAD_COLUMNS else row[:HEAD_COLUMNS] + row[-HEAD_COLUMNS:])]
 
@@ -102,9 +103,12 @@ def _count_label_rows(rows: list[Row]) -> int:
     if stray_word or not any(first):
         return int(_are_numbered([[row[i] for i in valued] for row in rows], bool(worded) and not recurring(0)))
     count = 1
-    while count < min(3, len(rows) - 1) and (more := labelled(rows[count])) and np.mean(more) > 0.7:
-        if recurring(count) or (len(more) == 1 and any(rows[count][i] for i in worded)):
-            break  # a row of data with a word among its numbers
+    while count < min(3, len(rows) - 1):
+        more, cells = labelled(rows[count]), set(rows[count]) - {""}
+        dashes = all(not cell.strip("-:") for cell in cells)  # for "no unit", or a rule under the names
+        stray_word = recurring(count) or (len(more) == 1 and any(rows[count][i] for i in worded))
+        if not dashes and (stray_word or sum(more) <= 0.7 * len(more)):
+            break
         count += 1
     return count
 

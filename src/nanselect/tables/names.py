@@ -43,17 +43,19 @@ def fold(text: str) -> str:
 
 
 def match_names(wanted: Iterable[str], columns: pd.Index) -> dict[str, str]:
-    """The column that each name means: itself, or the only one that differs just in case or spacing."""
-    found, folded = {}, dict[str, list[str]]()
-    for name in wanted:
-        if name in columns:
-            found[name] = name
-            continue
-        if not folded:
-            for column in columns.tolist():
-                folded.setdefault(fold(column), []).append(column)
-        if len(matches := folded.get(fold(name), [])) == 1:
-            found[name] = matches[0]
+    """The column that each name means: itself, or the only other that differs just in case or between its words."""
+
+    def key(name: str) -> str:
+        return re.sub(r"(?<=[^\W\d])[ _]+(?=\w)|(?<=\w)[ _]+(?=[^\W\d])", "", fold(name))
+
+    wanted = list(wanted)
+    found = {name: name for name in wanted if name in columns}
+    if len(found) < len(wanted):
+        similar: dict[str, list[str]] = {}
+        for column in columns.tolist():
+            if column not in found:
+                similar.setdefault(key(column), []).append(column)
+        found = {name: near[0] for name in wanted if len(near := similar.get(key(name), [])) == 1} | found
     return found
 
 

@@ -78,3 +78,24 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         if "." in cell or "," in cell
     )
     return "." if lead > 0 else "," if lead < 0 else None
+
+
+def mark_beside_thousands(column: Iterable[str]) -> str | None:
+    """The decimal mark implied by a column such as 856, 1.262, 920, 1.145, whose points can only mark thousands."""
+    cells = {cell.strip() for cell in column}
+    # A column written to three decimal places would have no bare hundreds, apart from a code or two.
+    if sum(len(cell) == 3 and cell.isdecimal() for cell in cells) < 3:
+        return None
+    for thousands, decimal in ".,", ",.":
+        marked = [cell for cell in cells if thousands in cell]
+        if len(marked) >= 3 and all(is_ambiguous(cell) for cell in marked):
+            return decimal
+    return None
+
+
+def is_ambiguous(cell: str) -> bool:
+    """Whether a cell is one number with a decimal point and another with a decimal comma, as 1,500 is."""
+    if "." not in cell and "," not in cell:
+        return False
+    readings = {parse_number(cell, "."), parse_number(cell, ",")}
+    return len(readings) == 2 and None not in readings

@@ -97,4 +97,4 @@ def _neighbours_alike(profile: Profile, usable: np.ndarray, target: Target | Non
         labels = target.values[: len(rows)]
         bins = labels if target.task == "classification" else np.searchsorted(np.sort(labels), labels) * 10 // len(rows)
         values -= values.groupby(bins).transform("mean")
-    return bool(np.median(_persistence(values.to_numpy())) > 0.5)
+    return bool(np.quantile(_persistence(values.to_numpy()), 0.75) > 0.7)

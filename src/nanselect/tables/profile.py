@@ -38,14 +38,12 @@ class Profile:
             gaps[position] = np.count_nonzero(column < 0)
             if len(levels):
                 low[position], high[position] = 0, len(levels) - 1
-        if len(sparse := np.flatnonzero(kinds == "sparse")):
-            for position, (_, column) in zip(sparse, frame.iloc[:, sparse].items(), strict=True):
-                stored = column.array.sp_values
-                zero = 0 if len(stored) < len(frame) else stored[0]
-                low[position], high[position] = (
-                    np.fmin.reduce(stored, initial=zero),
-                    np.fmax.reduce(stored, initial=zero),
-                )
+        if (kinds == "sparse").any():
+            for position, (_, column) in enumerate(frame.items()):
+                if kinds[position] == "sparse":
+                    stored = column.array.sp_values
+                    ends = stored if len(stored) == len(column) else np.append(stored, 0)
+                    low[position], high[position] = np.fmin.reduce(ends), np.fmax.reduce(ends)
         return cls(frame, kinds, gaps, low, high, whole, codes)
 
     def name(self, position: int) -> str:

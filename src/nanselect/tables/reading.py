@@ -83,7 +83,7 @@ def _reader(source: Source) -> Callable[[Source, ReadOptions], RawTable]:
         return formats.read_excel
     if source.head.startswith((b"PAR1\x15", b"PAR1\x00")):
         return formats.read_parquet
-    if re.search(rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*@relation\s", source.head[:100_000]):
+    if re.search(rb"(?i)(?:^|[\r\n]|\xbb\xbf)[ \t]*@relation\s", source.head[:100_000]):
         return formats.read_arff
     if formats.SVMLIGHT_LINE.match(source.head[:100_000]):
         return formats.read_svmlight

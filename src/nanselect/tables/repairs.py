@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from nanselect.tables.blocks import column_kinds, column_ranges, replace_columns
 from nanselect.tables.cells import MAX_LEVELS, Cells, Changes, Step
 from nanselect.tables.dates import DTYPE, may_hold_dates, numbers_to_dates, possible_orders
 from nanselect.tables.names import counted, listing, match_names, resolve
-from nanselect.tables.numbers import decimal_mark, parse_number
+from nanselect.tables.numbers import decimal_mark, mark_beside_thousands, parse_number
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.raw import RawTable
 from nanselect.tables.sentinels import blank_codes, find_sentinels
@@ -98,6 +99,8 @@ def replay_repairs(raw: RawTable, recipe: Recipe) -> RepairedTable:
         raise InputError(
             f"The table lacks {counted(len(lacking), 'column')} that the selection needs: {listing(lacking)}."
         )
+    if respelled := [found[name] for name in recipe if found[name] != name]:
+        notes.append(f"Took {listing(respelled)} to be {listing(name for name in recipe if found[name] != name)}.")
     frame = _plain_types(frame[[found[name] for name in recipe]].set_axis(list(recipe), axis=1))
     steps = {name: dict(step) for name, step in recipe.items()}
     for name, step in steps.items():
@@ -143,7 +146,8 @@ def _convert(
         return [column for column in columns.values() if recipe[column.name]["type"] == kind]
 
     # What one column leaves open, the others in the file may settle.
-    decimal = decimal or decimal_mark(text for column in of_type("number")[:50] for text in column.written())
+    samples = [column.written() for column in of_type("number")[:50]]
+    decimal = decimal or decimal_mark(chain(*samples)) or next(filter(None, map(mark_beside_thousands, samples)), None)
     shown = possible_orders([text for column in of_type("date") for text in column.written()])
     converted: dict[int, Any] = {}
     changes: dict[str, Changes] = {}

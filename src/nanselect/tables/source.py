@@ -98,9 +98,11 @@ class Source:
     def encoding(self) -> str:
         if self.given_encoding:
             return self.given_encoding
-        if (match := from_bytes(self.head).best()) is None:
+        # The library scores text as prose, which a table is not: where UTF-8 is among its answers, that is the one.
+        matches = from_bytes(self.head, threshold=1)
+        if (match := min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)) is None:
             raise InputError("This is not text, Excel or Parquet. If it is text, name its encoding with encoding=.")
-        return "utf_8" if match.encoding == "ascii" else match.encoding
+        return "utf_8" if "utf_8" in match.could_be_from_charset or match.encoding == "ascii" else match.encoding
 
     def lines(self) -> Iterator[str]:
         with io.TextIOWrapper(self.open(), self.encoding) as text:
