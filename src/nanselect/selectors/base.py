@@ -80,7 +80,7 @@ class Selector(SelectorMixin, BaseEstimator):
         """
         table = as_table(X)
         validate_data(self, X if hasattr(X, "columns") else table, skip_check_array=True)
-        rows = RowData.check(table.shape[0], self._target(y), self.task, groups, sample_weight, time)
+        rows = RowData.check(table.shape[0], self._target(y), self._task(), groups, sample_weight, time)
         if rows.task not in self.tasks:
             raise InputError(f"{type(self).__name__} cannot serve {rows.task}; it serves {' and '.join(self.tasks)}.")
         kept = self._kept_positions()
@@ -128,6 +128,10 @@ class Selector(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         return self.ranking_ <= self.k_
 
+    def _task(self) -> str:
+        """The task asked for. A wrapper takes it from the user's estimator."""
+        return self.task
+
     def _target(self, y: ArrayLike | None) -> ArrayLike | None:
         if y is None and "unsupervised" not in self.tasks:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
@@ -160,6 +164,7 @@ class Selector(SelectorMixin, BaseEstimator):
         return Problem(
             columns=encoding.transform(training, usable),
             origin=usable,
+            row_origin=rows.used,
             task=rows.task,
             y=rows.y,
             weights=rows.weights,

@@ -17,6 +17,7 @@ class Problem:
 
     columns: Columns
     origin: np.ndarray  # each column's position in the user's table
+    row_origin: np.ndarray  # each row's position in the user's table
     task: Task
     y: np.ndarray  # class codes from 0 with none skipped, or floats; zeros when unsupervised
     weights: np.ndarray | None  # positive
@@ -51,6 +52,7 @@ class Problem:
         return replace(
             self,
             columns=self.columns.rows(indices),
+            row_origin=self.row_origin[indices],
             y=np.unique(y, return_inverse=True)[1] if self.task == "classification" else y,
             weights=None if self.weights is None else self.weights[indices],
             groups=None if self.groups is None else self.groups[indices],
