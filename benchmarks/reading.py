@@ -2,7 +2,8 @@
 
     python benchmarks/reading.py 100000x200 500x20000
 
-Each measurement runs in a new process, so that its peak memory is its own. Times are CPU seconds.
+Each measurement runs in a new process, so that its peak memory is its own. Times are CPU seconds, but for
+the last ratio: both readers may use several cores.
 """
 
 import resource
@@ -42,20 +43,21 @@ def write_table(path: Path, n_rows: int, n_columns: int) -> None:
 
 
 def with_pandas(path: Path) -> list[float]:
-    start = time.process_time()
+    start, wall = time.process_time(), time.perf_counter()
     pd.read_csv(path)
-    return [time.process_time() - start, peak_gigabytes()]
+    return [time.process_time() - start, time.perf_counter() - wall, peak_gigabytes()]
 
 
 def with_nanselect(path: Path) -> list[float]:
-    moments = [time.process_time()]
+    moments, wall = [time.process_time()], time.perf_counter()
     raw = read_raw(path, ReadOptions())
     moments.append(time.process_time())
     repaired = repair_table(raw, ReadOptions())
     moments.append(time.process_time())
+    wall = time.perf_counter() - wall
     audit_table(repaired.frame, target="class")
     moments.append(time.process_time())
-    return [*np.diff(moments), peak_gigabytes()]
+    return [*np.diff(moments), wall, peak_gigabytes()]
 
 
 def peak_gigabytes() -> float:
@@ -68,20 +70,18 @@ def in_new_process(function: Callable, *arguments: object) -> list[float]:
 
 
 def main(shapes: list[str]) -> None:
-    print("| Rows x columns | pandas | Read | Repair | Audit | pandas / (read + repair) | Peak, pandas | Peak, ours |")
+    print("| Rows x columns | pandas | Read | Repair | Audit | Peak GB, pandas / ours | CPU ratio | Elapsed ratio |")
     print("|---" * 8 + "|")
     for shape in shapes:
         n_rows, n_columns = map(int, shape.split("x"))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "table.csv")
             in_new_process(write_table, path, n_rows, n_columns)
-            peer, peer_peak = in_new_process(with_pandas, path)
-            read, repair, audit, peak = in_new_process(with_nanselect, path)
-        seconds = " | ".join(f"{value:.2f} s" for value in (peer, read, repair, audit))
-        ratio = peer / (read + repair)
-        print(
-            f"| {n_rows:,} x {n_columns:,} | {seconds} | {ratio:.1f} | {peer_peak:.1f} GB | {peak:.1f} GB |", flush=True
-        )
+            peer, peer_wall, peer_peak = in_new_process(with_pandas, path)
+            read, repair, audit, wall, peak = in_new_process(with_nanselect, path)
+        seconds = " | ".join(f"{value:.1f} s" for value in (peer, read, repair, audit))
+        ratios = f"{peer / (read + repair):.1f} | {peer_wall / wall:.1f}"  # above 1, read and repair beat pandas
+        print(f"| {n_rows:,} x {n_columns:,} | {seconds} | {peer_peak:.1f} / {peak:.1f} | {ratios} |", flush=True)
 
 
 if __name__ == "__main__":

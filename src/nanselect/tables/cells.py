@@ -161,21 +161,14 @@ def learn_levels(cells: Cells, missing: list[str]) -> Step:
         counts[text] += count
     words = {text for text in counts if text.casefold() not in markers}
     # NA is Namibia among country codes and North America among regions; Na is sodium among elements.
-    if words and "NA" not in missing and (words & REGIONS or all(re.fullmatch("[A-Z]{2}", word) for word in words)):
-        words |= {"NA"} & counts.keys()
-    if (
-        "Na" not in missing
-        and words
-        and all(re.fullmatch("[A-Z][a-z]?", word) for word in words - {"No"})
-        and "Ca" in words
-    ):
-        words |= {"Na"} & counts.keys()
+    codes = words and (words & REGIONS or all(re.fullmatch("[A-Z]{2}", word) for word in words))
+    words |= ({"NA"} if codes else {"Na"} if words & {"Ca", "Mg", "Fe"} else set()) & (counts.keys() - missing)
     ranked = sorted(words, key=lambda word: (-counts[word], word))
     levels = list({_key(word, False): word for word in reversed(ranked)}.values())
     # In short codes such as AA, Aa and aa, case is the meaning, unless the odd spellings are rare slips.
-    if all(len(word) <= 2 for word in words) and not {word.casefold() for word in words} <= CASELESS:
-        if sum(counts[word] for word in words.difference(levels)) > 0.1 * sum(counts[word] for word in words):
-            step["match_case"], levels = True, ranked
+    short = all(len(word) <= 2 for word in words) and not {word.casefold() for word in words} <= CASELESS
+    if short and sum(counts[word] for word in words.difference(levels)) > 0.1 * sum(counts[word] for word in words):
+        step["match_case"], levels = True, ranked
     step["levels"] = sorted(levels, key=lambda word: (-counts[word], word))
     return step
 

@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from nanselect.errors import InputError, unknown
-from nanselect.tables.layout import HEAD_ROWS, find_layout, trim
+from nanselect.tables.layout import HEAD_ROWS, find_layout
 from nanselect.tables.names import listing, match_names
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.raw import RawTable
 from nanselect.tables.source import CHUNK, Source, check_shape
+from nanselect.tables.trimming import trim
 
 MAX_WORKBOOK_BYTES = 4_000_000_000  # once unpacked
 MAX_SHEET_CELLS = 100_000_000  # each becomes a Python object on the way
-SVMLIGHT_LINE = re.compile(
-    rb"(?:#.*\s+|[-+.\de]+[ \t]*\r?\n)*[-+.\de]+(?:[ \t]+qid:\d+)?[ \t]+\d+:[-+.\de]+(?:[ \t]+\d+:|\s*$|\s*#|[ \t]*\r?\n)"
+SVMLIGHT_START = re.compile(
+    rb"(?:#[^\n]*\n|[-+.\de]*[ \t]*\r?\n)*+"  # comments, and rows of nothing but zeros
+    rb"[-+.\de]+(?:[ \t]+qid:\d+)?[ \t]+\d+:[-+.\de]+(?:[ \t]+\d+:|[ \t]*(?:[\r\n#]|$))"
 )
 
 

@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 
 from nanselect.tables.blocks import number_blocks
-from nanselect.tables.names import counted, listing
-from nanselect.tables.profile import Profile, spread_out, standardised
+from nanselect.tables.names import listing
+from nanselect.tables.profile import Profile, standardised
 from nanselect.tables.targets import Target
 
 MAX_DETERMINING = 4
 MAX_SEARCHED = 300  # columns tried in combination
 SEARCH_ROWS = 3000
 FEW_VALUES = 30
+MIN_GAPS = 5
+MIN_EXPLAINED = 0.03  # weaker absence is left to the selectors, without a warning
 FALSE_ALARM = 1e-4  # the chance of any warning on a table without a leak
 
 
@@ -31,7 +33,7 @@ def find_determining(profile: Profile, usable: np.ndarray, target: Target, n_uni
         _spelling_columns(profile, categories, target, sample, n_units, needed),
         _summing_columns(profile, ranked[:MAX_SEARCHED], target, sample) if target.task == "regression" else [],
     ]
-    return sorted(min(filter(None, found), key=len, default=[]))
+    return sorted(min((columns for columns in found if columns), key=len, default=[]))
 
 
 def _correlations(profile: Profile, positions: np.ndarray, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -90,7 +92,7 @@ def _spelling_columns(
     def doubt(cells: np.ndarray, labels: np.ndarray) -> float:
         """The entropy of the labels within cells, raised for the cells that are too small to show any."""
         sizes, joint = np.bincount(pd.factorize(cells)[0]), np.bincount(_cross(cells, labels))
-        return (sizes @ np.log(sizes) - joint @ np.log(joint) + len(sizes) / 2) / len(labels)
+        return float(sizes @ np.log(sizes) - joint @ np.log(joint) + len(sizes) / 2)
 
     def determine(chosen: list[int], among: np.ndarray | slice) -> bool:
         cells = np.zeros(len(y[among]), dtype=int)
@@ -146,48 +148,47 @@ def describe_absence(profile: Profile, usable: np.ndarray, target: Target, group
     """A warning about the columns whose gaps alone say much about the target."""
     from scipy.special import chdtri
 
-    positions = np.flatnonzero(usable & (profile.gaps >= 5))
-    if not len(positions):
+    if not len(positions := np.flatnonzero(usable & (profile.gaps >= MIN_GAPS))):
         return []
-    rows = np.flatnonzero(target.labelled)
-    picked = spread_out(np.arange(len(rows)), 50_000)
-    rows, y = rows[picked], target.values[picked]
+    sample = np.sort(np.random.default_rng(0).permutation(len(target.values))[:50_000])
+    rows, y = np.flatnonzero(target.labelled)[sample], target.values[sample]
     if target.task == "classification":
-        commonest = np.argsort(-np.bincount(y), kind="stable")[:50]
-        members = y[:, None] == commonest[: len(np.unique(y))]
+        members = y[:, None] == np.argsort(-np.bincount(y), kind="stable")[: min(len(np.unique(y)), 50)]
         basis, freedom = (members - members.mean(axis=0)) / np.sqrt(members.mean(axis=0)), max(members.shape[1] - 1, 1)
     else:
         basis, freedom = standardised(pd.DataFrame(y).rank().to_numpy()), 1
 
-    # The share of the gaps' variance that the target explains; times the rows, it is chi-squared by chance.
-    explained = np.zeros(len(usable))
-
-    def measure(part: np.ndarray | int, absent: np.ndarray) -> None:
+    def explained(absent: np.ndarray) -> np.ndarray:
+        """The share of the gaps' variance that the target explains. Times the rows, it is chi-squared by chance."""
         share = absent.mean(axis=0)
-        enough = np.minimum(share, 1 - share) * len(rows) >= 5
-        explained[part] = (
-            enough * ((basis.T @ absent / len(rows)) ** 2).sum(axis=0) / np.maximum(share * (1 - share), 1e-12)
-        )
+        enough = np.minimum(share, 1 - share) * len(rows) >= MIN_GAPS
+        return enough * ((basis.T @ absent / len(rows)) ** 2).sum(axis=0) / np.maximum(share * (1 - share), 1e-12)
 
+    strength = np.zeros(len(usable))
     for part, values in number_blocks(profile.frame, positions[profile.kinds[positions] == "number"]):
-        measure(part, np.isnan(values[rows]).astype(float))
+        strength[part] = explained(np.isnan(values if len(rows) == len(values) else values[rows]))
     for position in positions[profile.kinds[positions] == "other"].tolist():
-        measure(position, (profile.codes[position][rows] < 0).astype(float))
+        strength[position] = explained(profile.codes[position][rows] < 0)
     n_units = len(rows) if groups is None else len(np.unique(groups[rows]))
-    bar = max(chdtri(freedom, FALSE_ALARM / len(positions)) / n_units, 0.03)
-    telling = [int(position) for position in np.argsort(-explained, kind="stable")[: np.sum(explained > bar)]]
-    if not telling:
+    bar = max(chdtri(freedom, FALSE_ALARM / len(positions)) / n_units, MIN_EXPLAINED)
+    if not len(telling := np.argsort(-strength, kind="stable")[: np.sum(strength > bar)]):
         return []
-    name, absent = profile.name(telling[0]), profile.frame.iloc[:, telling[0]].isna().to_numpy()[target.labelled]
-    gaps, (with_gap, without) = counted(absent.sum(), "row"), (target.values[absent], target.values[~absent])
-    if target.task == "regression":
-        example = f"the target's median is {np.median(with_gap):,.6g} in the {gaps} that lack {name!r}, and {np.median(without):,.6g} in the rest"
-    else:
-        inside, outside = (np.bincount(v, minlength=len(target.classes)) / len(v) for v in (with_gap, without))
-        top = np.argmax(inside - outside)
-        share = "all" if inside[top] == 1 else f"{min(inside[top], 0.99):.0%}"
-        example = f"{share} of the {gaps} that lack {name!r} are in class {str(target.classes[top])!r}, against {outside[top]:.0%} of the rest"
     return [
-        f"Absence predicts the target in {listing(profile.frame.columns[telling])}: {example}. "
+        f"Absence predicts the target in {listing(profile.frame.columns[telling])}: "
+        f"{_absence_example(profile.frame.iloc[:, telling[0]], target)}. "
         "Check that values will be missing for the same reasons when you come to predict."
     ]
+
+
+def _absence_example(column: pd.Series, target: Target) -> str:
+    absent = column.isna().to_numpy()[target.labelled]
+    lacking, parts = (
+        f"the {absent.sum():,} rows that lack {column.name!r}",
+        (target.values[absent], target.values[~absent]),
+    )
+    if target.task == "regression":
+        return f"its median is {np.median(parts[0]):,.6g} in {lacking}, and {np.median(parts[1]):,.6g} in the rest"
+    inside, outside = (np.bincount(part, minlength=len(target.classes)) / len(part) for part in parts)
+    top = np.argmax(inside - outside)
+    share = "all" if inside[top] == 1 else f"{min(inside[top], 0.99):.0%}"
+    return f"{share} of {lacking} are in class {str(target.classes[top])!r}, against {outside[top]:.0%} of the rest"

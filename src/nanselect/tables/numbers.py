@@ -27,13 +27,11 @@ VALUE_GAPS = GAPS | {
 
 _CONSTANTS = {"true": 1.0, "false": 0.0, "inf": float("inf"), "infinity": float("inf"), "∞": float("inf")}
 _DECORATED = re.compile(r"([-+]?) ?[$€£¥₹]? ?([-+]?)(.*?) ?([$€£¥₹%]?)(-?)", re.DOTALL)
+_WHOLE = r"\d+|[1-9]\d{0,2}(?:[%s '\u2019]\d{3})+"
+_LAKHS = r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # 1,23,456
 _DIGITS = {
-    mark: re.compile(
-        rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} '\u2019]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{mark}]\d*)?|[{mark}]\d+)"
-        r"(?:e[-+]?\d+)?",
-        re.ASCII,
-    )
-    for mark, other in (".,", ",.")
+    ".": re.compile(rf"(?:(?:{_WHOLE % ','}{_LAKHS})(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?", re.ASCII),
+    ",": re.compile(rf"(?:(?:{_WHOLE % '.'})(?:,\d+)?|,\d+)(?:e[-+]?\d+)?", re.ASCII),
 }
 _PLAIN = {".": str.maketrans("", "", ", '\u2019"), ",": str.maketrans(",", ".", ". '\u2019")}
 LONGEST_NUMBER = 64
@@ -57,10 +55,7 @@ def parse_number(cell: str, decimal: str) -> float | None:
     if digits in _CONSTANTS:
         value = _CONSTANTS[digits]
     elif _DIGITS[decimal].fullmatch(digits):
-        try:
-            value = float(digits.translate(_PLAIN[decimal]))
-        except ValueError:  # such as 1,23,456 with a decimal comma
-            return None
+        value = float(digits.translate(_PLAIN[decimal]))
     else:
         return None
     return (-value if sign == "-" else value) / (100 if symbol == "%" else 1)

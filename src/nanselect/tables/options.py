@@ -7,6 +7,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 # A value on Kedro's command line cannot hold a comma, so marks have names too.
 MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " ", "point": ".", "dot": "."}
+MARK_NAMES = {mark: name for name, mark in reversed(MARKS.items())}
+MAX_HEADER_LINE = 100_000
 
 
 def _as_names(value: Any) -> Any:
@@ -68,6 +70,6 @@ class ReadOptions(BaseModel):
             return "none"
         if word in ("true", "yes"):
             return 1
-        if word != "auto" and not (word.isdecimal() and int(word) > 0):
+        if word != "auto" and not (word.isdecimal() and 0 < int(word) <= MAX_HEADER_LINE):
             raise ValueError("give the line that holds the column names, counted from 1, or none")
         return word if word == "auto" else int(word)

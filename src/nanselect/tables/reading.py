@@ -85,6 +85,6 @@ def _reader(source: Source) -> Callable[[Source, ReadOptions], RawTable]:
         return formats.read_parquet
     if re.search(rb"(?i)(?:^|[\r\n]|\xbb\xbf)[ \t]*@relation\s", source.head[:100_000]):
         return formats.read_arff
-    if formats.SVMLIGHT_LINE.match(source.head[:100_000]):
+    if formats.SVMLIGHT_START.match(source.head[:100_000]):
         return formats.read_svmlight
     return read_delimited

@@ -66,7 +66,7 @@ def repair_table(raw: RawTable, options: ReadOptions) -> RepairedTable:
 
     frame, low, high = _blank_codes(frame, recipe, notes)
     dated = {}
-    for position in np.flatnonzero(may_hold_dates(frame.columns, low, high)):
+    for position in np.flatnonzero(may_hold_dates(frame.columns, low, high)).tolist():
         values = frame.iloc[:, position].to_numpy(float)
         if names[position] not in forced and (np.isnat(dates := numbers_to_dates(values)) == np.isnan(values)).all():
             dated[position], recipe[names[position]]["type"] = dates, "date"
@@ -115,7 +115,7 @@ def replay_repairs(raw: RawTable, recipe: Recipe) -> RepairedTable:
 def _plain_types(frame: pd.DataFrame) -> pd.DataFrame:
     """NumPy types for the nullable, zoned and timed columns that databases and Parquet give."""
     plain: dict[int, Any] = {}
-    for position in np.flatnonzero(column_kinds(frame) == "other"):
+    for position in np.flatnonzero(column_kinds(frame) == "other").tolist():
         column = frame.iloc[:, position]
         if column.dtype.kind == "M":
             plain[position] = pd.to_datetime(column.astype(object), utc=True).dt.tz_localize(None).astype(DTYPE)
@@ -167,7 +167,8 @@ def _convert(
                 step["order"] = used
             if guessed:
                 notes.append(
-                    f"The dates in {column.name!r} fit either order; took the month to be first. Override with date_order=dmy."
+                    f"The dates in {column.name!r} fit either order; took the month to be first. "
+                    "Override with date_order=dmy."
                 )
         else:
             converted[position], changes[column.name] = text_cells.to_text(column, step)
@@ -189,12 +190,12 @@ def _describe(changes: dict[str, Changes]) -> list[str]:
         # Lost or new values deserve a line for each column, as long as there are few.
         separately = kind in ("unreadable", "unseen") and len(by_column) <= 20
         for names in [[name] for name in by_column] if separately else [list(by_column)] * bool(by_column):
-            cells: Counter[str] = Counter()
+            total: Counter[str] = Counter()
             for name in names:
-                cells.update(by_column[name])
-            examples = listing(text for text, _ in cells.most_common())
+                total.update(by_column[name])
+            examples = listing(text for text, _ in total.most_common())
             notes.append(
-                template.format(cells=counted(cells.total(), "cell"), columns=listing(names), examples=examples)
+                template.format(cells=counted(total.total(), "cell"), columns=listing(names), examples=examples)
             )
     return notes
 

@@ -16,13 +16,9 @@ def find_sentinels(frame: pd.DataFrame, low: np.ndarray, high: np.ndarray) -> di
     """The codes in each column, given the columns' lowest and highest values (NaN to pass a column over)."""
     found: dict[int, list[float]] = {}
     for ends, codes in (low, LOW_NINES + LOW_ROUND), (high, HIGH_CODES):
-        with np.errstate(over="ignore"):
-            single = ends.astype(np.float32)  # the table may hold -99.9 in either precision
-        for code in np.intersect1d(single[low < high], np.float32(codes)):
-            positions = np.flatnonzero((single == code) & (low < high))
-            code = codes[np.float32(codes).tolist().index(code)]
-            positions = positions[np.abs(ends[positions] - code) < 0.005]
-            if not len(positions):
+        for code in codes:
+            # The table may hold -99.9 in single precision.
+            if not len(positions := np.flatnonzero(((ends == code) | (ends == _in_single(code))) & (low < high))):
                 continue
             clear, likely = _evidence(frame, positions, ends, code)
             # Where other columns run up to the code or close to it, it is just the end of their scale.
@@ -31,6 +27,10 @@ def find_sentinels(frame: pd.DataFrame, low: np.ndarray, high: np.ndarray) -> di
                 for position in positions[likely]:
                     found.setdefault(int(position), []).append(code)
     return found
+
+
+def _in_single(code: float) -> float:
+    return float(np.float32(code)) if abs(code) < 2**24 else code
 
 
 def _evidence(
@@ -73,9 +73,7 @@ def blank_codes(
         for part, values in number_blocks(frame, np.array(positions)):
             coded = np.zeros(values.shape, dtype=bool)
             for code in shared:
-                hits = values == code
-                if code % 1:
-                    hits |= values == float(np.float32(code))
+                hits = (values == code) | (values == _in_single(code))
                 coded |= hits
                 if held := {int(p): int(n) for p, n in zip(part, hits.sum(axis=0), strict=True) if n}:
                     counts.setdefault(code, {}).update(held)
