@@ -1,0 +1,150 @@
+# An entry that names a `stage` belongs to a study: its `filepath` starts in the study's folder, and it exists once for
+# each table of a run. Any other entry, such as a SQL table of your own, can be the `input`.
+
+source:
+  type: nanselect.workflow.datasets.SourceDataset
+  stage: ingestion
+  metadata: {kedro-viz: {layer: source}}
+
+repaired_table:
+  type: MemoryDataset
+  stage: ingestion
+  copy_mode: assign
+  metadata: {kedro-viz: {layer: source}}
+
+table:
+  type: nanselect.workflow.datasets.StageTableDataset
+  stage: ingestion
+  filepath: intermediate/01_ingestion/table.joblib
+  metadata: {kedro-viz: {layer: ingestion}}
+
+findings:
+  type: nanselect.workflow.datasets.StageDataset
+  stage: ingestion
+  filepath: intermediate/01_ingestion/findings.joblib
+  metadata: {kedro-viz: {layer: ingestion}}
+
+repairs:
+  type: nanselect.workflow.datasets.StageDataset
+  stage: ingestion
+  filepath: intermediate/01_ingestion/repairs.joblib
+  metadata: {kedro-viz: {layer: ingestion}}
+
+recipe:
+  type: nanselect.workflow.datasets.StageDataset
+  stage: ingestion
+  filepath: intermediate/01_ingestion/recipe.joblib
+  metadata: {kedro-viz: {layer: ingestion}}
+
+masks:
+  type: nanselect.workflow.datasets.StageDataset
+  stage: missingness
+  filepath: intermediate/02_missingness/masks.joblib
+  metadata: {kedro-viz: {layer: missingness}}
+
+folds:
+  type: nanselect.workflow.datasets.StageDataset
+  stage: preprocessing
+  filepath: intermediate/03_preprocessing/folds.joblib
+  metadata: {kedro-viz: {layer: preprocessing}}
+
+fold_statistics:
+  type: nanselect.workflow.datasets.StageDataset
+  stage: preprocessing
+  filepath: intermediate/03_preprocessing/fold_statistics.joblib
+  metadata: {kedro-viz: {layer: preprocessing}}
+
+"{selector}_rankings":
+  type: nanselect.workflow.datasets.StageDataset
+  stage: selection
+  filepath: "intermediate/04_selection/{selector}_rankings.joblib"
+  metadata: {kedro-viz: {layer: selection}}
+
+predictions:
+  type: nanselect.workflow.datasets.StageTableDataset
+  stage: evaluation
+  filepath: intermediate/05_evaluation/predictions.joblib
+  metadata: {kedro-viz: {layer: evaluation}}
+
+headline:
+  type: nanselect.workflow.datasets.StageDataset
+  stage: evaluation
+  filepath: intermediate/05_evaluation/headline.joblib
+  metadata: {kedro-viz: {layer: evaluation}}
+
+evidence:
+  type: nanselect.workflow.datasets.StageTableDataset
+  stage: evaluation
+  filepath: intermediate/05_evaluation/evidence.joblib
+  metadata: {kedro-viz: {layer: evaluation}}
+
+score_by_size:
+  type: plotly.JSONDataset
+  stage: reporting
+  filepath: intermediate/06_figures/score_by_size.json
+  metadata: {kedro-viz: {layer: reporting}}
+
+score_by_missing_rate:
+  type: plotly.JSONDataset
+  stage: reporting
+  filepath: intermediate/06_figures/score_by_missing_rate.json
+  metadata: {kedro-viz: {layer: reporting}}
+
+gap_map:
+  type: plotly.JSONDataset
+  stage: reporting
+  filepath: intermediate/06_figures/gap_map.json
+  metadata: {kedro-viz: {layer: reporting}}
+
+scores:
+  type: nanselect.workflow.datasets.ResultTableDataset
+  stage: reporting
+  filepath: scores.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+ranking:
+  type: nanselect.workflow.datasets.ResultTableDataset
+  stage: reporting
+  filepath: ranking.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+summary:
+  type: nanselect.workflow.datasets.ResultJSONDataset
+  stage: reporting
+  filepath: summary.json
+  metadata: {kedro-viz: {layer: reporting}}
+
+selection:
+  type: nanselect.workflow.datasets.ResultJSONDataset
+  stage: reporting
+  filepath: selection.json
+  metadata: {kedro-viz: {layer: reporting}}
+
+report:
+  type: nanselect.workflow.datasets.ResultDataset
+  stage: reporting
+  filepath: report.html
+  metadata: {kedro-viz: {layer: reporting}}
+
+stored_selection:
+  type: nanselect.workflow.datasets.SelectionDataset
+  stage: apply
+  metadata: {kedro-viz: {layer: source}}
+
+selected_csv:
+  type: nanselect.workflow.datasets.ResultTableDataset
+  stage: apply
+  filepath: selected.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+selected_parquet:
+  type: nanselect.workflow.datasets.ResultTableDataset
+  stage: apply
+  filepath: selected.parquet
+  metadata: {kedro-viz: {layer: reporting}}
+
+apply_checks:
+  type: nanselect.workflow.datasets.ResultJSONDataset
+  stage: apply
+  filepath: checks.json
+  metadata: {kedro-viz: {layer: reporting}}

@@ -1,0 +1,22 @@
+# Each of these also works on the command line: kedro run --params input=mice.csv,target=class,k=10
+# docs/running.md lists them all, and docs/files.md those for reading a file.
+
+input: null   # a file, or a dataset in the catalog; null is scikit-learn's digits
+target: null  # the column to predict; without one, the autoencoder selects
+groups: null  # the column naming a row's subject; null looks for one, none turns that off
+time: null    # the column that orders the rows; likewise
+ignore: []    # columns never chosen
+keep: []      # columns always chosen
+k: auto       # how many columns; auto is the fewest that score within noise of the best
+
+selectors: auto      # nnfs, chi2, anova and mutual_info; nnfs_autoencoder without a target
+classifiers: [logistic_regression, neural_network, random_forest, svm, xgboost]
+missing_rates: auto  # 0, 0.25 and 0.5 on a small table; fewer on a large one
+mechanisms: [mcar]
+folds: auto
+metric: auto
+seed: 0
+
+out: data
+n_jobs: -1
+scheduler: null

@@ -1,0 +1,1 @@
+"""Models, held-out scores, the corrected headline and the evidence for each column."""

@@ -1,0 +1,53 @@
+"""The data that every fit of a study shares, and how fits are handed to workers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import joblib
+import numpy as np
+
+from nanselect.preprocessing.design import StudyFold
+from nanselect.preprocessing.encoding import Table
+from nanselect.preprocessing.masks import Masks, Scenario, hide_packed
+from nanselect.preprocessing.study_table import StudyTable
+
+
+@dataclass(frozen=True)
+class Experiment:
+    table: StudyTable
+    masks: Masks
+    folds: list[StudyFold]
+    seed: int
+
+    def cells(self, scenario: Scenario, rows: np.ndarray, columns: np.ndarray | None = None) -> Table:
+        """Part of the table, with the scenario's gaps."""
+        return hide_packed(self.table.cells(rows, columns), self.masks[scenario], rows, columns)
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies all that a fit depends on besides its own arguments. The seed fixes each scenario's mask."""
+        return joblib.hash((self.table.digest, self.seed, [fold.test for fold in self.folds]), coerce_mmap=True)
+
+    @property
+    def trials(self) -> list[tuple[Scenario, int]]:
+        """Every scenario with every fold's number."""
+        return [(scenario, fold) for scenario in self.masks for fold in range(len(self.folds))]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for the result of a fit that raised, so that the other fits' results are kept."""
+
+    message: str
+
+    @classmethod
+    def of(cls, error: Exception) -> "Failure":
+        return cls(" ".join(f"{type(error).__name__}: {error}".removeprefix("InputError: ").split())[:400])
+
+
+class Runner(Protocol):
+    def __call__(
+        self, function: Callable[..., Any], experiment: Experiment, jobs: Sequence[tuple], label: str
+    ) -> list[Any]:
+        """`function(experiment, *job)` for each job, in order; a `Failure` for each that raised."""

@@ -1,0 +1,95 @@
+"""Train the models on some columns of one fold, and predict its held-out rows."""
+
+import warnings
+
+import numpy as np
+
+from nanselect.evaluation.experiment import Experiment, Failure
+from nanselect.evaluation.models.registry import RECONSTRUCTION, model_function
+from nanselect.evaluation.models.split import Split
+from nanselect.preprocessing.columns import Columns
+from nanselect.preprocessing.design import Statistics
+from nanselect.preprocessing.encoding import Encoding
+from nanselect.preprocessing.folds import class_weights
+from nanselect.preprocessing.masks import AS_IS, Scenario
+from nanselect.preprocessing.scaling import Scaling
+
+MAX_RECONSTRUCTED = 500
+
+
+def predict_subset(
+    experiment: Experiment,
+    scenario: Scenario,
+    fold: int,
+    columns: np.ndarray,
+    statistics: Statistics,
+    models: list[str],
+    balanced: bool,
+) -> dict[str, np.ndarray | Failure]:
+    """Each model's prediction for the held-out rows: a quantity, a class code, or with two classes a margin.
+
+    `statistics` describes `columns` only, and `balanced` weighs every class the same.
+    Without a target, the prediction is each row's reconstruction error.
+    """
+    table, rows = experiment.table, experiment.folds[fold]
+    cells = experiment.cells(scenario, np.r_[rows.model_train, rows.test], columns)
+    values = _model_inputs(statistics.encoding.transform(cells), statistics.scaling, statistics.gap)
+    if table.task == "unsupervised":
+        return {RECONSTRUCTION: _reconstruction_errors(experiment, fold, np.nan_to_num(values))}
+
+    y = table.y[rows.model_train]
+    if table.classes:
+        seen, codes = np.unique(y, return_inverse=True)
+        totals = np.ones(len(seen)) if balanced else np.bincount(table.y[rows.train])[seen]
+        split = Split(values, codes, len(seen), class_weights(codes, totals), experiment.seed)
+    else:
+        split = Split(values, (y - y.mean()) / (y.std() or 1), 0, np.ones(len(y)), experiment.seed)
+
+    predictions: dict[str, np.ndarray | Failure] = {}
+    for model in models:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # an unconverged fit still has an honest held-out score
+                predicted = model_function(model)(split).astype(np.float64)
+            if not np.isfinite(predicted).all():
+                raise FloatingPointError("the predictions are not finite")
+        except Exception as error:
+            predictions[model] = Failure.of(error)
+            continue
+        if not table.classes:
+            predicted = y.mean() + y.std() * predicted
+        elif len(table.classes) > 2:
+            predicted = seen[(predicted > 0 if len(seen) == 2 else predicted).astype(int)]
+        predictions[model] = predicted
+    return predictions
+
+
+def reconstruction_targets(experiment: Experiment, fold: int) -> tuple[np.ndarray, np.ndarray]:
+    """Training and held-out rows of the columns to rebuild, standardised by the training rows; NaN for a gap."""
+    table, rows = experiment.table, experiment.folds[fold]
+    columns = np.sort(np.random.default_rng(experiment.seed).permutation(table.n_columns)[:MAX_RECONSTRUCTED])
+    known, new = (experiment.cells(AS_IS, part, columns) for part in (rows.model_train, rows.test))
+    encoding = Encoding.fit(known)
+    known, new = (encoding.transform(part).one_hot().values for part in (known, new))
+    scaling = Scaling.standard(known)
+    # Clipped, or one rare value in a nearly constant column would outweigh the rest of the table.
+    return np.clip(scaling.apply(known, gap=np.nan), -5, 5), np.clip(scaling.apply(new, gap=np.nan), -5, 5)
+
+
+def _reconstruction_errors(experiment: Experiment, fold: int, inputs: np.ndarray) -> np.ndarray:
+    from sklearn.linear_model import RidgeCV
+
+    known, new = reconstruction_targets(experiment, fold)
+    inputs = np.clip(inputs, -5, 5).astype(np.float64)
+    model = RidgeCV(alphas=(1, 10, 100)).fit(inputs[: len(known)], np.nan_to_num(known))
+    return np.nansum((model.predict(inputs[len(known) :]).reshape(new.shape) - new) ** 2, axis=1)
+
+
+def _model_inputs(columns: Columns, scaling: Scaling, gap: float) -> np.ndarray:
+    """Numbers scaled; text as indicators of 0 and 1, since scaling would blow up a rare level."""
+    spread = columns.one_hot()
+    numeric = spread.level < 0
+    offset, scale = (
+        np.where(numeric, scaling.offset[spread.owner], 0),
+        np.where(numeric, scaling.spread[spread.owner], 1),
+    )
+    return Scaling(offset, scale).apply(spread.values, gap=gap)

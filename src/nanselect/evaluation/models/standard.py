@@ -1,0 +1,58 @@
+"""The models that scikit-learn and XGBoost supply."""
+
+import numpy as np
+
+from nanselect.evaluation.models.split import Split
+from nanselect.preprocessing.folds import class_weights, thin_rows
+
+SVM_ROWS = 3000  # its time grows with the square of the rows
+SVM_C = 3.0
+BOOSTING_ROUNDS = 40
+BOOSTING = {"max_depth": 4, "learning_rate": 0.3, "max_bin": 64}
+
+
+def linear(split: Split) -> np.ndarray:
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    train, held_out = np.split(split.filled.astype(np.float64), [split.n_train])
+    if not split.n_classes:
+        return Ridge().fit(train, split.y).predict(held_out)
+    model = LogisticRegression(tol=1e-3).fit(train, split.y, split.weights)
+    return model.decision_function(held_out) if split.n_classes == 2 else model.predict(held_out)
+
+
+def svm(split: Split) -> np.ndarray:
+    """An RBF machine on a kernel from one matrix product, which is faster than the solver's own pair-by-pair sums."""
+    from sklearn.svm import SVC, SVR
+
+    strata = split.y if split.n_classes else np.zeros(split.n_train, dtype=int)
+    rows = thin_rows(strata, SVM_ROWS, split.seed)
+    weights = class_weights(strata[rows], np.bincount(strata, split.weights))
+    train, held_out = split.filled[rows], split.filled[split.n_train :]
+    gamma = 1 / max(float(train.var(axis=0).sum()), 1e-12)
+    model = SVC(C=SVM_C, kernel="precomputed") if split.n_classes else SVR(kernel="precomputed")
+    model.fit(_rbf(train, train, gamma), split.y[rows], weights)
+    predict = model.decision_function if split.n_classes == 2 else model.predict
+    chunks = np.array_split(held_out, -(-len(held_out) // SVM_ROWS))
+    return np.concatenate([predict(_rbf(chunk, train, gamma)) for chunk in chunks])
+
+
+def _rbf(rows: np.ndarray, others: np.ndarray, gamma: float) -> np.ndarray:
+    kernel = rows @ (2 * gamma * others.T)
+    kernel -= gamma * (rows**2).sum(axis=1, keepdims=True)
+    kernel -= gamma * (others**2).sum(axis=1)
+    np.clip(kernel, -80, 0, out=kernel)  # rounding can pass 0, and subnormal results below are slow
+    return np.exp(kernel, out=kernel).astype(np.float64)
+
+
+def xgboost(split: Split) -> np.ndarray:
+    import xgboost
+
+    objective = {0: "reg:squarederror", 2: "binary:logistic"}.get(split.n_classes, "multi:softprob")
+    settings = {**BOOSTING, "objective": objective, "nthread": 1, "seed": split.seed}
+    if split.n_classes > 2:
+        settings["num_class"] = split.n_classes
+    train, held_out = np.split(split.values, [split.n_train])
+    data = xgboost.DMatrix(train, split.y, weight=split.weights, nthread=1)
+    margins = xgboost.train(settings, data, BOOSTING_ROUNDS).inplace_predict(held_out, predict_type="margin")
+    return margins.argmax(axis=1) if split.n_classes > 2 else margins

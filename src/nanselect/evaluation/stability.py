@@ -1,0 +1,58 @@
+"""Whether other rows would have led to the same columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nanselect.evaluation.experiment import Experiment, Runner
+from nanselect.evaluation.rankings import Method, Ranked, Rankings, rank_rows
+from nanselect.preprocessing.folds import make_folds, time_blocks
+from nanselect.preprocessing.masks import AS_IS
+
+SPLITS = 2
+
+
+@dataclass(frozen=True)
+class Stability:
+    shared: float | None  # the share of chosen columns on which disjoint halves agree
+    in_folds: np.ndarray  # per column, the share of training folds that chose it
+    in_halves: np.ndarray
+
+
+def measure_stability(experiment: Experiment, rankings: Rankings, k: int, run: Runner) -> Stability:
+    """Select again on halves that share no row and no subject. Training folds overlap, which flatters agreement."""
+    table = experiment.table
+    n_splits = 1 if table.time is not None and table.groups is None else SPLITS  # there is one earlier half
+    jobs = [(rankings.method, split, half) for split in range(n_splits) for half in (0, 1)]
+    results = run(_rank_half, experiment, jobs, "Checking stability")
+    pairs = [
+        (first.best(k), second.best(k))
+        for first, second in zip(results[::2], results[1::2], strict=True)
+        if isinstance(first, Ranked) and isinstance(second, Ranked)
+    ]
+    overlaps = [2 * len(np.intersect1d(first, second)) / (len(first) + len(second)) for first, second in pairs]
+    folds = [
+        ranked.best(k)
+        for (scenario, _), ranked in rankings.by_trial.items()
+        if scenario == AS_IS and isinstance(ranked, Ranked)
+    ]
+    return Stability(
+        shared=float(np.mean(overlaps)) if pairs else None,
+        in_folds=_frequencies(folds, table.n_columns),
+        in_halves=_frequencies([half for pair in pairs for half in pair], table.n_columns),
+    )
+
+
+def _rank_half(experiment: Experiment, method: Method, split: int, half: int) -> Ranked:
+    table = experiment.table
+    if table.time is not None and table.groups is None:
+        rows = np.flatnonzero(time_blocks(table.time, 2) == half)  # neighbours in time are near copies
+    else:
+        rows = make_folds(table.n_rows, 2, experiment.seed + split, classes=table.strata, groups=table.groups)[0][half]
+    return rank_rows(experiment, method, AS_IS, rows)
+
+
+def _frequencies(choices: list[np.ndarray], n_columns: int) -> np.ndarray:
+    if not choices:
+        return np.full(n_columns, np.nan)
+    return np.bincount(np.concatenate(choices), minlength=n_columns) / len(choices)

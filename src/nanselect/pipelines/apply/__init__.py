@@ -1,0 +1,5 @@
+"""Cut a new table down to the columns that an earlier run chose."""
+
+from nanselect.pipelines.apply.pipeline import create_pipeline
+
+__all__ = ["create_pipeline"]

@@ -1,0 +1,13 @@
+from typing import Any
+
+import pandas as pd
+
+from nanselect.reporting.stored_selection import StoredSelection, apply_selection
+from nanselect.tables.raw import RawTable
+
+
+def cut_down(
+    source: RawTable | pd.DataFrame, selection: StoredSelection
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    selected, checks = apply_selection(source if isinstance(source, RawTable) else RawTable(source), selection)
+    return selected, selected, checks

@@ -1,0 +1,67 @@
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from nanselect.evaluation.evidence import Evidence
+from nanselect.evaluation.headline import Headline
+from nanselect.evaluation.predictions import Predictions
+from nanselect.preprocessing.study_table import StudyTable
+from nanselect.reporting import figures
+from nanselect.reporting.page import report_page
+from nanselect.reporting.stored_selection import StoredColumn, StoredSelection
+from nanselect.reporting.summary import summarise
+from nanselect.tables.audit import Findings
+from nanselect.tables.repairs import Recipe
+
+
+def write_tables(predictions: Predictions, evidence: Evidence) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return predictions.by_fold(), evidence.ranking
+
+
+def write_summary(
+    table: StudyTable,
+    findings: Findings,
+    repairs: list[str],
+    predictions: Predictions,
+    headline: Headline,
+    evidence: Evidence,
+    origin: dict[str, Any],
+) -> dict[str, Any]:
+    return summarise(table, findings, repairs, predictions, headline, evidence) | {
+        **{name: origin[name] for name in ("input", "command", "seed")},
+        "data_hash": origin["sha256"] or table.digest,
+        "version": version("nanselect"),
+    }
+
+
+def write_selection(
+    table: StudyTable, findings: Findings, recipe: Recipe, headline: Headline, evidence: Evidence
+) -> dict[str, Any]:
+    columns = [
+        StoredColumn(name=row.column, repair=recipe[row.column], missing_share=row.missing_share)
+        for row in evidence.chosen.itertuples()
+    ]
+    about = {"target": findings.target, "task": table.task, "selector": headline.selector, "rows": table.n_rows}
+    return StoredSelection.model_validate(about | {"columns": columns}).model_dump(mode="json")
+
+
+def draw_figures(
+    table: StudyTable, predictions: Predictions, headline: Headline, evidence: Evidence
+) -> tuple[Figure, Figure, Figure]:
+    curves = (predictions.pooled(), predictions.metric.name, headline.chance, headline.classifier)
+    by_rate = figures.score_by_missing_rate(*curves, headline.k)
+    return figures.score_by_size(*curves), by_rate, figures.gap_map(table, evidence.ranking)
+
+
+def write_report(
+    summary: dict[str, Any],
+    predictions: Predictions,
+    evidence: Evidence,
+    by_size: Figure,
+    by_rate: Figure,
+    gaps: Figure,
+) -> str:
+    drawn = {"score_by_size": by_size, "score_by_missing_rate": by_rate, "gap_map": gaps}
+    return report_page(summary, evidence, predictions.pooled(), drawn)

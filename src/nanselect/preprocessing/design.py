@@ -1,0 +1,72 @@
+"""A study's folds, and the statistics learned from each fold's training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nanselect.errors import InputError
+from nanselect.preprocessing.encoding import Encoding
+from nanselect.preprocessing.folds import make_folds, thin_rows
+from nanselect.preprocessing.masks import Masks, Scenario, hide_packed
+from nanselect.preprocessing.scaling import Scaling
+from nanselect.preprocessing.study_table import StudyTable
+
+MIN_ROWS = 10
+MAX_MODEL_ROWS = 20_000  # a model trains on, and is scored on, at most this many rows of a fold
+SMALL_TABLE_ROWS = 1500  # up to here an extra fold is cheap, and the extra training rows matter
+
+
+@dataclass(frozen=True)
+class StudyFold:
+    train: np.ndarray  # what a selector sees
+    model_train: np.ndarray  # what a model sees: all of `train`, unless the table is large
+    test: np.ndarray
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """What turns one fold's cells into a model's inputs."""
+
+    encoding: Encoding
+    scaling: Scaling
+    gap: float  # NaN lets forests take gaps as they are; the paper's protocol gives every model 0
+
+    def select(self, columns: np.ndarray) -> "Statistics":
+        levels = self.encoding.levels
+        chosen = {place: levels[column] for place, column in enumerate(columns.tolist()) if column in levels}
+        return Statistics(Encoding(chosen), self.scaling.select(columns), self.gap)
+
+
+FoldStatistics = dict[tuple[Scenario, int], Statistics]
+
+
+def split_study(table: StudyTable, n_folds: int | None, seed: int) -> list[StudyFold]:
+    """Stratified folds that follow the table's groups and time order. `n_folds=None` suits them to its size."""
+    if table.n_rows < MIN_ROWS:
+        raise InputError(f"The table has {table.n_rows} usable rows; at least {MIN_ROWS} are needed to hold some out.")
+    n_folds = n_folds or (5 if table.n_rows <= SMALL_TABLE_ROWS else 3)
+    pairs = make_folds(table.n_rows, n_folds, seed, classes=table.strata, groups=table.groups, time=table.time)
+    if table.task != "unsupervised":
+        pairs = [(train, test) for train, test in pairs if np.ptp(table.y[train]) > 0]
+    if not pairs:
+        raise InputError("Every training fold has a single target value. Check the groups and time columns.")
+    return [
+        StudyFold(
+            train,
+            train[thin_rows(table.strata[train], MAX_MODEL_ROWS, seed)],
+            test[thin_rows(np.zeros(len(test), dtype=int), MAX_MODEL_ROWS, seed)],
+        )
+        for train, test in pairs
+    ]
+
+
+def fit_statistics(table: StudyTable, masks: Masks, folds: list[StudyFold], scaling: str) -> FoldStatistics:
+    """Text levels and scaling ("standard" or "unit") for each scenario and fold, from its training rows alone."""
+    fitted, gap = {}, 0.0 if scaling == "unit" else np.nan
+    for scenario, mask in masks.items():
+        for number, fold in enumerate(folds):
+            cells = hide_packed(table.cells(fold.model_train), mask, fold.model_train)
+            encoding = Encoding.fit(cells)
+            values = encoding.transform(cells).values
+            fitted[scenario, number] = Statistics(encoding, getattr(Scaling, scaling)(values), gap)
+    return fitted

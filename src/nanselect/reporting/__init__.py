@@ -1,0 +1,1 @@
+"""The result files, the figures and the page."""
