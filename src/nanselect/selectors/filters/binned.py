@@ -1,10 +1,20 @@
 """Filters that count a column's bins against the target, and so see any shape of dependence."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from nanselect.selectors.base import Selector
-from nanselect.selectors.information.binning import Binned
-from nanselect.selectors.information.measures import dependence, repeats_if_weighted, target_labels
+from nanselect.selectors.filters.moments import ratio
+from nanselect.selectors.information.binning import MAX_BINS, Binned
+from nanselect.selectors.information.measures import (
+    beyond_chance,
+    dependence,
+    entropy,
+    repeats_if_weighted,
+    target_labels,
+)
+from nanselect.selectors.options import Tunable, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 
 
@@ -24,6 +34,75 @@ class MutualInfoSelector(Selector):
         return Ranking(np.maximum(margin, 0), order=np.argsort(-margin, kind="stable"))
 
 
+class InformationGainSelector(Tunable):
+    """The fall in the target's entropy, in nats, when rows are split by a column's bins.
+
+    It is measured on observed cells and multiplied by the share of rows observed. A numeric target is binned too.
+    Unlike `mutual_info` it makes no allowance for chance, so it favours text with many levels.
+
+    Parameters
+    ----------
+    bins : int
+        How many quantile bins. A column with no more values than this gets a bin for each.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> InformationGainSelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
+    array([2, 3])
+    """
+
+    bins: int = 10
+
+    def _rank(self, problem: Problem) -> Ranking:
+        gains = [self._gain(table[:, 1:]) for table in self._tables(problem)]
+        return Ranking(np.concatenate(gains) / problem.repeats.sum())
+
+    def _tables(self, problem: Problem) -> Iterator[np.ndarray]:
+        weights, bins = repeats_if_weighted(problem), whole_number("bins", self.bins, 2, MAX_BINS)
+        return Binned.by_quantile(problem.columns, bins, weights).count(*target_labels(problem), weights)
+
+    def _gain(self, table: np.ndarray) -> np.ndarray:
+        """Each column's score times its observed rows, from counts by (class, bin, column)."""
+        return dependence(table)[0]
+
+
+class GiniSelector(InformationGainSelector):
+    """The fall in Gini impurity when rows are split by a column's bins. Gaps and `bins` are as in `information_gain`.
+
+    >>> from sklearn.datasets import load_iris
+    >>> GiniSelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
+    array([2, 3])
+    """
+
+    tasks = ("classification",)
+
+    def _gain(self, table: np.ndarray) -> np.ndarray:
+        def purity(counts: np.ndarray) -> np.ndarray:
+            return ratio((counts**2).sum(axis=0), counts.sum(axis=0))
+
+        return purity(table).sum(axis=0) - purity(table.sum(axis=1))
+
+
+class EntropySelector(InformationGainSelector):
+    """The columns whose values spread most evenly over their range: entropy in nats. It needs no target.
+
+    The `bins` are of equal width. Entropy is measured on observed cells and multiplied by the share of rows observed.
+
+    >>> EntropySelector(k=1).fit([[0, 1], [0, 2], [0, 3], [9, 4]]).get_support(indices=True)
+    array([1])
+    """
+
+    tasks = ("unsupervised",)
+
+    def _tables(self, problem: Problem) -> Iterator[np.ndarray]:
+        binned = Binned.by_width(problem.columns, whole_number("bins", self.bins, 2, MAX_BINS))
+        return binned.count(*target_labels(problem), repeats_if_weighted(problem))
+
+    def _gain(self, table: np.ndarray) -> np.ndarray:
+        return entropy(table[0])
+
+
 def information_beyond_chance(problem: Problem) -> np.ndarray:
     """Each column's mutual information, less the mean and one standard deviation of a useless column's."""
     n_rows, weights = problem.repeats.sum(), repeats_if_weighted(problem)
@@ -33,7 +112,7 @@ def information_beyond_chance(problem: Problem) -> np.ndarray:
         table, best = table[:, 1:], np.full(table.shape[2], -np.inf)
         while table.shape[1] > 1:
             information, freedom = dependence(table)
-            best = np.maximum(best, np.where(freedom > 0, information - freedom / 2 - np.sqrt(freedom / 2), -np.inf))
+            best = np.maximum(best, np.where(freedom > 0, beyond_chance(information, freedom, 1), -np.inf))
             table, upper = table[:, ::2].copy(), table[:, 1::2]
             table[:, : upper.shape[1]] += upper
         margins.append(best / n_rows)

@@ -4,8 +4,9 @@ import numpy as np
 
 from nanselect.preprocessing.columns import OneHot
 from nanselect.preprocessing.encoding import observed_range
-from nanselect.selectors.base import Keep, Seed, Selector, Size
+from nanselect.selectors.base import Selector
 from nanselect.selectors.filters.moments import Moments, ratio
+from nanselect.selectors.options import Tunable
 from nanselect.selectors.problem import Problem, Ranking
 
 
@@ -54,7 +55,7 @@ class PearsonSelector(Selector):
         return Ranking(np.sqrt(explained_share(problem, best_class=True)))
 
 
-class Chi2Selector(Selector):
+class Chi2Selector(Tunable):
     """Chi-squared between each class's share of a column's total and its share of the rows, as scikit-learn's `chi2`.
 
     Only observed cells are summed, so the statistic shrinks with the share of rows observed. A column with negative
@@ -74,17 +75,7 @@ class Chi2Selector(Selector):
 
     tasks = ("classification",)
 
-    def __init__(
-        self,
-        k: Size = "auto",
-        *,
-        rescale: bool = False,
-        keep: Keep = None,
-        task: str = "auto",
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(k, keep=keep, task=task, random_state=random_state)
-        self.rescale = rescale
+    rescale: bool = False
 
     def _rank(self, problem: Problem) -> Ranking:
         spread = problem.columns.one_hot()

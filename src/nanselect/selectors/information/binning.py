@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from nanselect.preprocessing.columns import Columns
+from nanselect.preprocessing.columns import Columns, Matrix
+from nanselect.preprocessing.encoding import observed_range
+from nanselect.selectors.filters.moments import ratio
 
 GAP = 0  # the code of a gap; bins count from 1
+MAX_BINS = 255  # a code is a byte
 BLOCK_CELLS = 1 << 16
 
 
@@ -25,23 +29,53 @@ class Binned:
     @classmethod
     def by_quantile(cls, columns: Columns, n_bins: int, weights: np.ndarray | None = None) -> "Binned":
         """Equal values share a bin. Text, and a column of at most `n_bins` values, gets a bin for each value."""
-        values, (n_rows, n_columns) = columns.values, columns.values.shape
-        if isinstance(values, np.ndarray):
-            starts, rows = np.arange(n_columns + 1) * n_rows, None
-        else:
-            starts, rows = values.indptr.astype(np.int64), values.indices
-        binned = cls(np.empty(starts[-1], np.uint8), starts, rows, np.zeros(n_columns, np.uint8), n_rows)
+        values, binned = columns.values, cls._blank(columns.values)
         for span in binned.spans():
-            codes = binned.codes[starts[span.start] : starts[span.stop]]
+            codes = binned.codes[binned.starts[span.start] : binned.starts[span.stop]]
             if isinstance(values, np.ndarray):
                 codes[:] = _cut_dense(values[:, span], columns.levels[span], n_bins, weights)
             else:
                 codes[:], binned.zero_code[span] = _cut_sparse(values[:, span], n_bins, weights)
         return binned
 
+    @classmethod
+    def by_width(cls, columns: Columns, n_bins: int) -> "Binned":
+        """Bins that split each column's range evenly. Text gets a bin for each level."""
+        low, high = (bound.astype(float) for bound in observed_range(columns.values))
+        low, per_unit = (
+            np.where(columns.levels, 0, low),
+            np.where(columns.levels, 1, ratio(np.array(n_bins), high - low)),
+        )
+        top = np.where(columns.levels, columns.levels, n_bins)
+
+        def cut(values: np.ndarray, owner: np.ndarray) -> np.ndarray:
+            return np.nan_to_num(np.clip((values - low[owner]) * per_unit[owner] + 1, 1, top[owner]), nan=GAP)
+
+        binned = cls._blank(columns.values)
+        for span in binned.spans():
+            cells, owner, values = binned.cells(span, columns.values)
+            binned.codes[cells] = cut(values, owner + span.start)
+        if binned.rows is not None:
+            binned.zero_code[:] = cut(np.zeros(columns.n_columns), np.arange(columns.n_columns))
+        return binned
+
+    @classmethod
+    def _blank(cls, values: Matrix) -> "Binned":
+        n_rows, n_columns = values.shape
+        if isinstance(values, np.ndarray):
+            starts, rows = np.arange(n_columns + 1) * n_rows, None
+        else:
+            starts, rows = values.indptr.astype(np.int64), values.indices
+        return cls(np.empty(starts[-1], np.uint8), starts, rows, np.zeros(n_columns, np.uint8), n_rows)
+
     @property
     def n_columns(self) -> int:
         return len(self.zero_code)
+
+    @cached_property
+    def n_bins(self) -> int:
+        """The highest code in any column."""
+        return max(1, int(self.codes.max(initial=0)), int(self.zero_code.max()))
 
     def spans(self, extra_cells: int = 0) -> Iterator[slice]:
         """Runs of columns small enough to work on in the cache, when each also needs `extra_cells` of room."""
@@ -56,6 +90,12 @@ class Binned:
         codes[slice(None) if self.rows is None else self.rows[cells]] = self.codes[cells]
         return codes
 
+    def cells(self, span: slice, values: Matrix) -> tuple[slice, np.ndarray, np.ndarray]:
+        """Where a run of columns lies in `codes`, and each of those cells' place in the run and entry in `values`."""
+        cells = slice(self.starts[span.start], self.starts[span.stop])
+        owner = np.repeat(np.arange(span.stop - span.start), np.diff(self.starts[span.start : span.stop + 1]))
+        return cells, owner, values[:, span].T.ravel() if isinstance(values, np.ndarray) else values.data[cells]
+
     def count(
         self, labels: np.ndarray, n_labels: int, weights: np.ndarray | None, width: int = 1
     ) -> Iterator[np.ndarray]:
@@ -64,7 +104,7 @@ class Binned:
         The code axis starts with `GAP` and has at least `width` bins after it.
         """
         totals = np.bincount(labels, weights, n_labels)
-        for span in self.spans(extra_cells=n_labels * width):
+        for span in self.spans(extra_cells=n_labels * max(width, self.n_bins)):
             cells, n_columns = slice(self.starts[span.start], self.starts[span.stop]), span.stop - span.start
             codes, zero_code, columns = self.codes[cells], self.zero_code[span], np.arange(n_columns)
             n_codes = 1 + max(width, int(codes.max(initial=0)), int(zero_code.max()))
@@ -118,7 +158,7 @@ def _cut(
     is_new[starts] = True
     bounds = np.flatnonzero(is_new)  # of the runs of equal values
     below = bounds if mass is None else np.r_[0, np.cumsum(mass)][bounds]
-    first = np.searchsorted(bounds, np.r_[starts, len(ordered)])  # each column's first run
+    first = np.asarray(np.searchsorted(bounds, np.r_[starts, len(ordered)]))  # each column's first run
     has_gaps = np.isinf(ordered[bounds[first[1:]] - 1])
     first, end = first[:-1], first[1:] - has_gaps
     # A run goes to the bin that holds its middle, so the first run of each bin is found by bisection.

@@ -37,3 +37,13 @@ def dependence(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     information = joint - count_log_count(first).sum(axis=0) - count_log_count(second).sum(axis=0)
     first_freedom, second_freedom = (np.maximum((margin > 0).sum(axis=0) - 1, 0) for margin in (first, second))
     return information, first_freedom * second_freedom
+
+
+def entropy(counts: np.ndarray) -> np.ndarray:
+    """Entropy along the first axis times the rows counted."""
+    return count_log_count(counts.sum(axis=0)) - count_log_count(counts).sum(axis=0)
+
+
+def beyond_chance(information: np.ndarray, freedom: np.ndarray, deviations: float = 0) -> np.ndarray:
+    """What is left of a `dependence` after the mean of chance, and some standard deviations of it."""
+    return information - freedom / 2 - deviations * np.sqrt(freedom / 2)

@@ -1,0 +1,111 @@
+"""Any selector, run on many resamples, with the columns ranked by how often it chooses them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from nanselect.errors import InputError
+from nanselect.preprocessing.folds import make_folds
+from nanselect.selectors.base import Selector
+from nanselect.selectors.embedded.inputs import Inputs
+from nanselect.selectors.estimators import fill_gaps, seeded, takes_gaps
+from nanselect.selectors.options import Tunable, progress_bar, whole_number
+from nanselect.selectors.problem import Problem, Ranking
+from nanselect.selectors.registry import make_selector
+
+PARTS = 3  # a resample leaves out one of them
+
+
+class _TasksOfInner:
+    """`tasks` for a bagged selector: those of the selector inside it, or on the class those of the default."""
+
+    def __get__(self, bagged: "BaggedSelector | None", owner: type) -> tuple[str, ...]:
+        return Selector.tasks if bagged is None else getattr(bagged._inner(), "tasks", Selector.tasks)
+
+
+class BaggedSelector(Tunable):
+    """Runs a selector on resamples of the rows, and takes the columns that it chooses most often.
+
+    A resample is two thirds of the rows, in whole groups and without repeats, which would otherwise sit on both
+    sides of a search's folds. Gaps are left to the selector; one that refuses them gets the resample's means.
+
+    Parameters
+    ----------
+    selector : name, nanselect selector or scikit-learn selector
+        It chooses k columns from each resample, unless it has a number of its own.
+    n_resamples : int
+    n_jobs : int, optional
+    progress : "auto" or bool
+
+    Attributes
+    ----------
+    frequencies_ : ndarray of shape (n_features_in_,)
+        The share of resamples in which each column was chosen; also `scores_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> BaggedSelector(k=2, selector="anova", random_state=0).fit(*load_iris(return_X_y=True)).frequencies_
+    array([0., 0., 1., 1.])
+    """
+
+    tasks = _TasksOfInner()  # type: ignore[assignment]
+
+    selector: Any = "cmim"
+    n_resamples: int = 21
+    n_jobs: int | None = None
+    progress: bool | str = "auto"
+
+    def _inner(self) -> Any:
+        return make_selector(self.selector) if isinstance(self.selector, str) else self.selector
+
+    def _task(self) -> str:
+        inner = self._inner()
+        return inner._task() if self.task == "auto" and isinstance(inner, Selector) else self.task
+
+    def _rank(self, problem: Problem) -> Ranking:
+        inner, n_resamples = self._inner(), whole_number("n_resamples", self.n_resamples)
+        if not hasattr(inner, "get_support"):
+            raise InputError(f"selector must be a selector or the name of one, not {inner!r}.")
+        if hasattr(inner, "progress"):
+            inner = seeded(inner, problem.seed).set_params(progress=False)
+        jobs = (delayed(_vote)(inner, resample) for resample in islice(_resamples(problem), n_resamples))
+        votes, places = np.zeros((2, problem.columns.n_columns))
+        with progress_bar(self.progress, type(self).__name__, "resample") as bar:
+            bar.total = n_resamples
+            for order, size in Parallel(self.n_jobs, return_as="generator")(jobs):
+                votes[order[:size]] += 1
+                places[order] += np.log1p(np.arange(len(order)))  # so that one bad showing does not undo the rest
+                bar.update()
+        order = Ranking(votes, np.lexsort((places, -votes))).full_order(problem.kept)
+        order[: problem.k] = sorted(order[: problem.k], key=places.__getitem__)
+        return Ranking(votes / n_resamples, order, per_column={"frequencies_": votes / n_resamples})
+
+
+def _resamples(problem: Problem) -> Iterator[Problem]:
+    rng, classes = np.random.default_rng(problem.seed), problem.y if problem.n_classes else None
+    while True:
+        seed = int(rng.integers(2**31))
+        for rows, _ in make_folds(len(problem.y), PARTS, seed, classes=classes, groups=problem.groups):
+            # Without the only row of a class there may be nothing left to predict.
+            usable = problem.task == "unsupervised" or np.ptp(problem.y[rows]) > 0
+            yield replace(problem.rows(rows) if usable and len(rows) > 1 else problem, seed=int(rng.integers(2**31)))
+
+
+def _vote(selector: Any, problem: Problem) -> tuple[np.ndarray, int]:
+    """All columns, best first, and how many of them the selector chooses."""
+    if not isinstance(selector, Selector):
+        inputs = Inputs.of(problem, standardise=False)
+        values = inputs.values if takes_gaps(selector) else fill_gaps(inputs.values, problem.weights)[0]
+        chosen = inputs.by_column(seeded(selector, problem.seed).fit(values, problem.y).get_support()) > 0
+        chosen[problem.kept] = True
+        return inputs.ranking(chosen.astype(float)).full_order(problem.kept), chosen.sum()
+    if isinstance(selector.k, Integral):
+        problem = replace(problem, k=int(np.clip(selector.k, len(problem.kept) + 1, problem.columns.n_columns)))
+    ranking = selector._rank(problem)
+    return ranking.full_order(problem.kept), problem.k if ranking.size is None else min(problem.k, ranking.size)

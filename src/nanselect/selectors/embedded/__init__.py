@@ -1,0 +1,1 @@
+"""Methods that read the ranking off a fitted model."""

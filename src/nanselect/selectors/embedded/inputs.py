@@ -1,0 +1,45 @@
+"""The dense matrix that an embedded method's model is fitted on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nanselect.preprocessing.columns import dense
+from nanselect.preprocessing.scaling import Scaling
+from nanselect.selectors.filters.binned import information_beyond_chance
+from nanselect.selectors.filters.linear import explained_share
+from nanselect.selectors.problem import Problem, Ranking
+
+MAX_DENSIFIED_CELLS = 1 << 23
+MIN_SHORTLIST = 1000
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Numbers and indicators, with the column that each came from."""
+
+    values: np.ndarray
+    owner: np.ndarray
+    problem: Problem
+
+    @classmethod
+    def of(cls, problem: Problem, *, standardise: bool, dtype: type = np.float32, gap: float = np.nan) -> "Inputs":
+        """Of a sparse table too large to make dense, only the columns of highest mutual information."""
+        columns, shortlist = problem.columns, np.arange(problem.columns.n_columns)
+        most = max(MAX_DENSIFIED_CELLS // columns.n_rows, MIN_SHORTLIST, 2 * problem.k)
+        if not isinstance(columns.values, np.ndarray) and columns.n_columns > most:
+            shortlist = np.sort(Ranking(information_beyond_chance(problem)).full_order(problem.kept)[:most])
+            columns = columns.select(shortlist)
+        spread = columns.one_hot()
+        if not standardise:
+            return cls(dense(spread.values), shortlist[spread.owner], problem)
+        values = Scaling.standard(spread.values, problem.weights).apply(spread.values, dtype, gap)
+        return cls(values, shortlist[spread.owner], problem)
+
+    def by_column(self, amounts: np.ndarray, among: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Amounts for the inputs `among`, summed for each of the problem's columns."""
+        return np.bincount(self.owner[among], amounts, self.problem.columns.n_columns)
+
+    def ranking(self, scores: np.ndarray, size: int | None = None) -> Ranking:
+        """Columns by score. Those that tie, such as all that the model left unused, go by correlation."""
+        return Ranking(scores, np.lexsort((-explained_share(self.problem), -scores)), size)

@@ -1,0 +1,137 @@
+"""Rankings by the order in which columns enter a linear model as its penalty is relaxed."""
+
+import warnings
+
+import numpy as np
+from scipy.linalg import orth
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import enet_path
+
+from nanselect.selectors.embedded.inputs import Inputs
+from nanselect.selectors.options import Tunable, number
+from nanselect.selectors.problem import Problem, Ranking
+
+PATH = np.geomspace(1, 1e-3, 70)[1:]  # penalties, as shares of the one at which the first column enters
+TOLERANCE = 1e-5
+MAX_REWEIGHTINGS = 10
+LEAST_WEIGHT = 1e-3  # stands for no penalty at all, which scaling a column cannot give
+
+
+class LassoSelector(Tunable):
+    """The lasso, with its penalty relaxed until k columns are in the model. It takes one of several similar columns.
+
+    Columns and target are standardised on observed cells, and a gap is 0, so it moves no prediction and a thin
+    column pays the full penalty for little. Classes are fitted together, as an indicator each, with one penalty on
+    a column's coefficients. Kept columns are not penalised.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        Stop at this penalty, with the columns that are in the model there, if they are fewer than k.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features_in_,)
+        The penalty at which each column last entered, or 0.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> LassoSelector(k=2).fit(*load_diabetes(return_X_y=True)).get_support(indices=True)
+    array([2, 8])
+    """
+
+    alpha: float | None = None
+
+    def _solve(self, X: np.ndarray, Y: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
+        """Coefficients by (input, output) at the penalty `alpha`, searching from `start`."""
+        y, first = (Y[:, 0], start[:, 0]) if Y.shape[1] == 1 else (Y, start.T)
+        # Which columns are in the model settles long before their coefficients' last digits do.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            path = enet_path(X, y, l1_ratio=self._sparse_share(), alphas=[alpha], coef_init=first, tol=TOLERANCE)
+        return path[1].T.reshape(start.shape)
+
+    def _sparse_share(self) -> float:
+        """The share of the penalty that keeps columns out."""
+        return 1
+
+    def _rank(self, problem: Problem) -> Ranking:
+        inputs = Inputs.of(problem, standardise=True, dtype=np.float64, gap=0)
+        X, Y = _regression(inputs)
+        coefficients = np.zeros((X.shape[1], Y.shape[1]))
+        pull = np.linalg.norm(X.T @ Y, axis=1) / len(X) / self._sparse_share()
+        alphas = PATH * max(pull.max(), 1e-12)
+        if self.alpha is not None:
+            alphas = np.r_[alphas[alphas > number("alpha", self.alpha, 1e-12, np.inf)], self.alpha]
+        entered, n_wanted = np.zeros(problem.columns.n_columns), problem.k - len(problem.kept)
+        for alpha in alphas:
+            # Only inputs that pull harder than the penalty can enter, so the solver is given just those.
+            solved = np.zeros(len(pull), dtype=bool)
+            while (working := solved | coefficients.any(axis=1) | (pull > alpha)).sum() > solved.sum():
+                part, solved = np.asfortranarray(X[:, working]), working
+                coefficients[working] = self._solve(part, Y, alpha, coefficients[working])
+                pull = np.linalg.norm(X.T @ (Y - part @ coefficients[working]), axis=1) / len(X) / self._sparse_share()
+            strength = inputs.by_column((coefficients**2).sum(axis=1))
+            # Among columns that enter at one step, the stronger goes first.
+            entered = np.where(
+                strength > 1e-20, np.where(entered > 0, entered, alpha * (1 + 0.01 * np.tanh(strength))), 0
+            )
+            if np.count_nonzero(entered) >= n_wanted:
+                break
+        size = None if self.alpha is None else len(problem.kept) + int(np.count_nonzero(entered))
+        return inputs.ranking(entered, size)
+
+
+class ElasticNetSelector(LassoSelector):
+    """The elastic net, which tends to take similar columns together. Gaps are as in `LassoSelector`.
+
+    `l1_ratio` is the lasso's share of the penalty; the rest is a ridge.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> ElasticNetSelector(k=2).fit(*load_diabetes(return_X_y=True)).get_support(indices=True)
+    array([2, 8])
+    """
+
+    l1_ratio: float = 0.5
+
+    def _sparse_share(self) -> float:
+        return number("l1_ratio", self.l1_ratio, low=0.01)
+
+
+class SCADSelector(LassoSelector):
+    """SCAD: a lasso that stops shrinking coefficients above `gamma` times the penalty, so fewer stand-ins enter.
+
+    Gaps are as in `LassoSelector`. It is solved as a sequence of reweighted lassos (Zou and Li).
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> SCADSelector(k=2).fit(*load_diabetes(return_X_y=True)).get_support(indices=True)
+    array([2, 8])
+    """
+
+    gamma: float = 3.7
+
+    def _solve(self, X: np.ndarray, Y: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
+        gamma, coefficients, weight = number("gamma", self.gamma, 2, 1000), start, np.full((len(start), 1), np.inf)
+        for _ in range(MAX_REWEIGHTINGS):
+            slope = (gamma - np.linalg.norm(coefficients, axis=1, keepdims=True) / alpha) / (gamma - 1)
+            previous, weight = weight, np.clip(slope, LEAST_WEIGHT, 1)
+            if np.abs(weight - previous).max() < LEAST_WEIGHT:
+                break
+            coefficients = super()._solve(X / weight.T, Y, alpha, coefficients * weight) / weight
+        return coefficients
+
+
+def _regression(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    """Inputs and outputs with the weights folded in, and with all that the kept columns explain taken out."""
+    problem, X = inputs.problem, inputs.values
+    share = problem.repeats / problem.repeats.sum()
+    Y = problem.y[:, None] if problem.n_classes <= 2 else np.eye(problem.n_classes)[problem.y]
+    Y = Y - share @ Y
+    Y /= np.sqrt((share @ Y**2).sum()) or 1
+    for matrix in (X, Y):
+        matrix *= np.sqrt(share * len(share))[:, None]
+    if len(problem.kept):
+        basis = orth(X[:, np.isin(inputs.owner, problem.kept)])
+        for matrix in (X, Y):
+            matrix -= basis @ (basis.T @ matrix)
+    return X, Y

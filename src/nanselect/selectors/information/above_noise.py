@@ -1,0 +1,169 @@
+"""Lee, Yi and Zhang's method: drop the columns that random probes match, then drop the redundant ones."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from nanselect.preprocessing.columns import Columns
+from nanselect.selectors.filters.moments import ratio
+from nanselect.selectors.information.counts import Counts, conditional, redundancy
+from nanselect.selectors.information.measures import beyond_chance, dependence, entropy, repeats_if_weighted
+from nanselect.selectors.information.mixture import SLICES, bin_by_mixture
+from nanselect.selectors.options import Tunable, number, whole_number
+from nanselect.selectors.problem import Problem, Ranking
+
+DEVIATIONS = 2  # how far above chance a column's contribution must be, to be worth its place
+
+
+class AboveNoiseSelector(Tunable):
+    """Chooses at most k of the columns that say more about the target than random probes do.
+
+    Information is counted on observed cells and multiplied by the share of rows observed.
+
+    Parameters
+    ----------
+    bins : int
+        Components of the Gaussian mixture that discretises each column.
+    probes : int
+        Random probes per column. Each has the column's own distribution and gaps, and no tie to the target.
+    max_candidates : int
+        Only this many of the columns above noise, or k if that is more, are compared with each other.
+
+    Attributes
+    ----------
+    noise_floor_ : ndarray of shape (n_features_in_,)
+        The mean information of each column's probes, in nats. `scores_` is the column's own, less this.
+    """
+
+    sizes_itself = True
+
+    bins: int = 4
+    probes: int = 10
+    max_candidates: int = 1000
+
+    @abstractmethod
+    def _choose(self, candidates: Problem) -> list[int]:
+        """The columns to choose, best first, from candidates in order of relevance after the kept ones."""
+
+    def _rank(self, problem: Problem) -> Ranking:
+        rng, n_probes = np.random.default_rng(problem.seed), whole_number("probes", self.probes)
+        counts = self._counts(problem)
+        information, floor = counts.with_target(lambda table: (dependence(table)[0], _floor(table, n_probes, rng)))
+        scores = (information - floor) / counts.total
+        n_above_noise = len(np.union1d(problem.kept, np.flatnonzero(scores > 0)))
+        most = max(whole_number("max_candidates", self.max_candidates), problem.k)
+        leading = Ranking(scores).full_order(problem.kept)[: np.clip(n_above_noise, 1, most)]
+        candidates = replace(
+            problem,
+            columns=problem.columns.select(leading),
+            unlabelled=problem.unlabelled and problem.unlabelled.select(leading),
+            kept=np.arange(len(problem.kept)),
+        )
+        chosen = list(dict.fromkeys([*candidates.kept, *self._choose(candidates)]))[: problem.k]
+        return Ranking(scores, leading[chosen], len(chosen), per_column={"noise_floor_": floor / counts.total})
+
+    def _counts(self, problem: Problem) -> Counts:
+        bins = whole_number("bins", self.bins, 2, SLICES)
+        return Counts(problem, bin_by_mixture(problem.columns, bins, repeats_if_weighted(problem)))
+
+
+class SupervisedInfoSelector(AboveNoiseSelector):
+    """A two-way greedy search for high I(F; C | S) and low I(F; S | C) against every chosen column S.
+
+    It adds the column whose least I(F; C | S), discounted by the largest share of it that an S repeats, is highest,
+    and drops any S that the newcomer makes needless. Gaps and options are as in `AboveNoiseSelector`.
+
+    >>> from sklearn.datasets import load_iris
+    >>> SupervisedInfoSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).get_support(indices=True)
+    array([2, 3])
+    """
+
+    def _choose(self, candidates: Problem) -> list[int]:
+        counts, n_kept = self._counts(candidates), len(candidates.kept)
+        uncertainty = counts.with_target(lambda table: (entropy(table.sum(axis=0)),))[0]
+        gain, repeated = np.full(len(uncertainty), np.inf), np.zeros(len(uncertainty))
+        chosen: list[int] = []
+        newest = 0
+        while len(chosen) < candidates.k:
+            adds, still_needed, repeats = counts.with_both(newest, _weigh_against_newest)
+            chosen = [column for column in chosen if column < n_kept or still_needed[column] > 0] + [newest]
+            gain, repeated = np.minimum(gain, adds), np.maximum(repeated, ratio(repeats, uncertainty))
+            gain[newest] = -np.inf
+            merit = np.where(gain > 0, gain * (1 - repeated), -np.inf).round(8)
+            if len(chosen) >= n_kept and merit.max() == -np.inf:
+                break
+            newest = len(chosen) if len(chosen) < n_kept else int(merit.argmax())
+        return chosen
+
+
+class SemisupervisedInfoSelector(AboveNoiseSelector):
+    """Clusters the columns at distance 1 / I(F1; F2), and takes each cluster's most relevant one.
+
+    The distance needs no target, so rows whose target is missing count too. Gaps and the other options are as in
+    `AboveNoiseSelector`.
+
+    Parameters
+    ----------
+    overlap : float
+        Clusters merge while their columns share this much of a typical column's entropy.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> SemisupervisedInfoSelector(random_state=0).fit(X, np.where(np.arange(150) % 2, y, np.nan)).k_ < 4
+    True
+    """
+
+    overlap: float = 0.3
+
+    def _choose(self, candidates: Problem) -> list[int]:
+        overlap = number("overlap", self.overlap, low=0.001)
+        columns, weights = candidates.columns, repeats_if_weighted(candidates)
+        if columns.n_columns == 1:
+            return [0]
+        if (unlabelled := candidates.unlabelled) is not None:
+            parts = [columns.values, unlabelled.values]
+            stacked = np.vstack(parts) if isinstance(columns.values, np.ndarray) else sparse.vstack(parts, "csc")
+            columns = Columns(stacked, columns.levels)
+            weights = None if weights is None else np.r_[weights, np.full(unlabelled.n_rows, weights.mean())]
+        binned = bin_by_mixture(columns, self.bins, weights)
+        shared = np.array([beyond_chance(*redundancy(binned, other, weights)) for other in range(columns.n_columns)])
+        distances = 1 / np.maximum(shared[np.triu_indices(len(shared), 1)], 1e-9)
+        reach = 1 / max(overlap * np.median(shared.diagonal()), 1e-6)
+        clusters = fcluster(linkage(distances, "average"), reach, "distance")
+        return sorted(np.unique(clusters, return_index=True)[1].tolist())
+
+
+class MergedInfoSelector(SemisupervisedInfoSelector, SupervisedInfoSelector):
+    """The union of `info_supervised` and `info_semisupervised`, taken from each in turn. Gaps are as in those.
+
+    >>> from sklearn.datasets import load_iris
+    >>> MergedInfoSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).k_
+    2
+    """
+
+    def _choose(self, candidates: Problem) -> list[int]:
+        both = (method._choose(self, candidates) for method in (SupervisedInfoSelector, SemisupervisedInfoSelector))
+        return [column for column in chain(*zip_longest(*both)) if column is not None]
+
+
+def _floor(table: np.ndarray, n_probes: int, rng: np.random.Generator) -> np.ndarray:
+    """The mean information of each column's probes, whose counts are drawn directly from its margins."""
+    per_label, per_bin = table.sum(axis=1), table.sum(axis=0)
+    chances = ratio(per_bin, per_bin.sum(axis=0)).T
+    draws = (rng.multinomial(per_label.round().astype(int), chances).transpose(0, 2, 1) for _ in range(n_probes))
+    return np.mean([dependence(draw)[0] for draw in draws], axis=0)
+
+
+def _weigh_against_newest(table: np.ndarray) -> tuple[np.ndarray, ...]:
+    """I(F; C | S), I(S; C | F) and I(F; S | C) beyond chance, from counts by (S, C, F's code, F)."""
+    return (
+        beyond_chance(*conditional(table[:, :, 1:]), DEVIATIONS) - 1e-8,
+        beyond_chance(*conditional(table[1:].transpose(2, 1, 0, 3))) - 1e-8,
+        beyond_chance(*conditional(table[1:, :, 1:].transpose(1, 0, 2, 3))),
+    )

@@ -1,0 +1,113 @@
+"""Greedy choices that weigh what a column says about the target against what the chosen ones already say."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from nanselect.selectors.information.binning import MAX_BINS, Binned
+from nanselect.selectors.information.counts import Counts, default_bins, redundancy
+from nanselect.selectors.information.measures import beyond_chance, repeats_if_weighted
+from nanselect.selectors.options import Tunable, whole_number
+from nanselect.selectors.problem import Problem, Ranking
+
+# Told each newly chosen column and how many there now are, it gives every column's merit as the next.
+Criterion = Callable[[int, int], np.ndarray]
+
+
+class InformationSelector(Tunable):
+    """Takes the column of highest merit, k times. A subclass supplies `_criterion`.
+
+    Information is counted on observed cells, less what chance gives, and multiplied by the share of rows observed.
+
+    Parameters
+    ----------
+    bins : int, optional
+        Quantile bins per column; by default 3 to 8, by the rows per class. Text has a bin for each level.
+    """
+
+    bins: int | None = None
+
+    @abstractmethod
+    def _criterion(self, counts: Counts, relevance: np.ndarray, freedom: np.ndarray) -> Criterion:
+        """Start the method's running sums, given each column's I(F; C) beyond chance and its degrees of freedom."""
+
+    def _rank(self, problem: Problem) -> Ranking:
+        bins = default_bins(problem) if self.bins is None else whole_number("bins", self.bins, 2, MAX_BINS)
+        counts = Counts(problem, Binned.by_quantile(problem.columns, bins, repeats_if_weighted(problem)))
+        information, freedom = counts.relevance()
+        merit = relevance = beyond_chance(information, freedom)
+        criterion = self._criterion(counts, relevance, freedom)
+        order, is_open = np.empty(problem.k, dtype=int), np.ones(len(merit), dtype=bool)
+        for place in range(problem.k):
+            if place:
+                merit = criterion(order[place - 1], place)
+            # Rounding keeps the order of a sum from deciding between columns that tie.
+            best = np.flatnonzero(is_open)[merit[is_open].round(8).argmax()]
+            order[place] = problem.kept[place] if place < len(problem.kept) else best
+            is_open[order[place]] = False
+        return Ranking(relevance / counts.total, order)
+
+
+class MRMRSelector(InformationSelector):
+    """Minimum redundancy, maximum relevance: I(F; C) less the mean of I(F; S) over the chosen columns S.
+
+    Noise repeats nothing, so it would beat good columns that overlap; columns whose relevance could be luck
+    therefore wait until the others are used up. Gaps and `bins` are as in `InformationSelector`.
+
+    >>> from sklearn.datasets import load_iris
+    >>> MRMRSelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
+    array([2, 3])
+    """
+
+    def _criterion(self, counts: Counts, relevance: np.ndarray, freedom: np.ndarray) -> Criterion:
+        luckiest = np.sqrt(2 * np.log(len(relevance)))  # in standard deviations, among this many useless columns
+        could_be_luck = relevance <= luckiest * np.sqrt(freedom / 2) + np.log(len(relevance))
+        handicap = could_be_luck * counts.total * np.log(MAX_BINS)  # more than any redundancy
+        repeated = np.zeros(len(relevance))
+
+        def merit(newest: int, n_chosen: int) -> np.ndarray:
+            repeated[:] += beyond_chance(*redundancy(counts.binned, newest, counts.weights))
+            return relevance - repeated / n_chosen - handicap
+
+        return merit
+
+
+class JMISelector(InformationSelector):
+    """Joint mutual information: the sum of I(F; C | S) over the chosen columns S, which sees pairs that act together.
+
+    Gaps and `bins` are as in `InformationSelector`.
+
+    >>> from sklearn.datasets import load_iris
+    >>> JMISelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
+    array([2, 3])
+    """
+
+    def _criterion(self, counts: Counts, relevance: np.ndarray, freedom: np.ndarray) -> Criterion:
+        total = np.zeros(len(relevance))
+        return lambda newest, _: np.add(total, beyond_chance(*counts.relevance_given(newest)), out=total)
+
+
+class CMIMSelector(InformationSelector):
+    """Conditional mutual information maximisation: the least I(F; C | S) over the chosen columns S.
+
+    One chosen column that says the same is enough to rule a column out. Gaps and `bins` are as in
+    `InformationSelector`.
+
+    >>> from sklearn.datasets import load_iris
+    >>> CMIMSelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
+    array([2, 3])
+    """
+
+    def _criterion(self, counts: Counts, relevance: np.ndarray, freedom: np.ndarray) -> Criterion:
+        least = np.full(len(relevance), np.inf)
+        return lambda newest, _: np.minimum(least, beyond_chance(*counts.relevance_given(newest)), out=least)
+
+
+def joint_order(problem: Problem, columns: np.ndarray) -> np.ndarray:
+    """`columns`, which hold the kept ones, in an order whose every prefix is a good subset."""
+    columns = np.sort(columns)
+    kept = np.searchsorted(columns, problem.kept)
+    among = replace(problem, columns=problem.columns.select(columns), kept=kept, k=len(columns))
+    return columns[JMISelector()._rank(among).order]

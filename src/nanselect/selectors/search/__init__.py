@@ -1,0 +1,1 @@
+"""Wrappers: short search strategies over one subset scorer."""

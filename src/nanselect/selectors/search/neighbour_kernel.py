@@ -1,0 +1,202 @@
+"""Compiled nearest-neighbour search for many subsets of columns at once.
+
+The inner loops run over `LANES` independent searches, with no branches, so they compile to vector instructions.
+Each search holds its nearest rows as sorted keys: a squared distance whose last bits are replaced by the row's
+number, so that one integer comparison goes by distance and then by number. `places` has an entry per neighbour
+held; the compiler knows a tuple's length, and unrolls the loop over it.
+"""
+
+import numpy as np
+from numba import njit
+
+LANES = 32
+TILE, UNROLL = 32, 4  # training rows whose partial sums stay in the processor's cache; and in its registers
+FAR = 1e300
+
+# No fused multiply-add: dropping a column relies on a square, less itself, being exactly 0.
+compiled = njit(cache=True, nogil=True, fastmath={"nnan", "ninf", "nsz"})
+inlined = njit(inline="always")
+
+
+@compiled
+def nearest_in_step(
+    train: np.ndarray,
+    test: np.ndarray,
+    own_train: np.ndarray,
+    own_test: np.ndarray,
+    n_droppable: int,
+    places: tuple[int, ...],
+) -> np.ndarray:
+    """Training rows by (held-out row, neighbour, subset), for subsets that each add, or each drop, one column.
+
+    What the subsets share puts a floor under a row's distance in all of them, and most rows are dismissed on that.
+    `train` and `test`, by (column, row), hold the shared columns and then any droppable ones. `own_train` and
+    `own_test` are by (row, subset), in whole lanes.
+    """
+    n_rows, n_groups = len(own_train), own_train.shape[1] // LANES
+    found = np.empty((test.shape[1], len(places), n_groups * LANES), np.int32)
+    nearest, keys = np.empty((n_groups, len(places) * LANES), np.int64), np.empty(LANES, np.int64)
+    floor, peak, bounds = np.empty(n_rows), np.empty(n_rows), np.empty(n_groups)
+    rows, number = np.empty(n_rows + LANES, np.uint32), _number_bits(n_rows)
+    for query in range(test.shape[1]):
+        _fill_floor(floor, peak, train, test[:, query], n_droppable)
+        nearest[:], bounds[:] = np.float64(FAR).view(np.int64), FAR
+        for sweep in range(2):
+            # A few promising rows go first, to tighten the bounds that the others must beat.
+            count = _rows_within(rows, floor, bounds.max()) if sweep else _promising_rows(rows, floor, number)
+            for position in range(count):
+                row = rows[position]
+                least, largest = floor[row], peak[row]
+                floor[row] = 2 * FAR
+                for group in range(n_groups):
+                    if least > bounds[group]:
+                        continue
+                    improves = False
+                    for lane in range(LANES):
+                        own = np.uint64(group * LANES + lane)
+                        square = (own_train[row, own] - own_test[query, own]) ** 2
+                        key = keys[lane] = _key(least + abs(largest - square), row, number)
+                        improves |= key < nearest[group, (len(places) - 1) * LANES + lane]
+                    if improves:
+                        worst = np.int64(0)
+                        for lane in range(LANES):
+                            worst = max(worst, _insert(keys[lane], nearest, group, lane, places))
+                        bounds[group] = np.int64(worst | number).view(np.float64)
+        for group in range(n_groups):
+            for place in range(len(places)):
+                for lane in range(LANES):
+                    found[query, place, group * LANES + lane] = nearest[group, place * LANES + lane] & number
+    return found
+
+
+@compiled
+def nearest_in_any(
+    train: np.ndarray,
+    test: np.ndarray,
+    order: np.ndarray,
+    sizes: np.ndarray,
+    shared: np.ndarray,
+    places: tuple[int, ...],
+) -> np.ndarray:
+    """Training rows by (held-out row, neighbour, subset), for any subsets as `reuse_plan` lays them out.
+
+    A stack holds the partial distances, a level per column, and only the levels that changed are redone.
+    `train` and `test` are by (column, row).
+    """
+    n_rows, n_queries, one = train.shape[1], test.shape[1], np.uint64(1)
+    found = np.empty((n_queries, len(places), len(order)), np.int32)
+    nearest, number = np.empty((len(order), len(places) * LANES), np.int64), _number_bits(n_rows + TILE)
+    known, queries = np.zeros((len(train), TILE)), np.zeros((len(train), LANES))
+    stack = np.zeros((np.int64(sizes.max()), TILE, LANES))
+    for left in range(0, n_queries, LANES):
+        nearest[:] = np.iinfo(np.int64).max
+        _copy_tile(queries, test, left)
+        for top in range(0, n_rows, TILE):
+            _copy_tile(known, train, top)
+            stack[0] = 0
+            stack[0, n_rows - top :] = FAR  # past the last row
+            for subset in range(np.uint64(len(order))):
+                last = sizes[subset] - one
+                for level in range(shared[subset], last):
+                    column = order[subset, level]
+                    for first in range(0, TILE, UNROLL):
+                        for lane in range(LANES):
+                            for offset in range(UNROLL):
+                                row = np.uint64(first + offset)
+                                square = (known[column, row] - queries[column, lane]) ** 2
+                                stack[level + one, row, lane] = stack[level, row, lane] + square
+                column = order[subset, last]
+                for first in range(0, TILE, UNROLL):
+                    for lane in range(LANES):
+                        for offset in range(UNROLL):
+                            row = np.uint64(first + offset)
+                            distance = stack[last, row, lane] + (known[column, row] - queries[column, lane]) ** 2
+                            _insert(_key(distance, top + first + offset, number), nearest, subset, lane, places)
+        for lane in range(min(LANES, n_queries - left)):
+            for place in range(len(places)):
+                for subset in range(len(order)):
+                    found[left + lane, place, subset] = nearest[subset, place * LANES + lane] & number
+    return found
+
+
+@compiled
+def tally(found: np.ndarray, n_neighbours: int, slots: np.ndarray, amounts: np.ndarray, n_slots: int) -> np.ndarray:
+    """By (subset, held-out row, slot), the mean of what the neighbours put in: a vote for a class, or a target."""
+    totals = np.zeros((found.shape[2], len(found), n_slots))
+    for query in range(len(found)):
+        for place in range(n_neighbours):
+            for subset in range(found.shape[2]):
+                row = np.uint32(found[query, place, subset])
+                totals[subset, query, np.uint64(slots[row])] += amounts[row]
+    totals /= n_neighbours
+    return totals
+
+
+@inlined
+def _number_bits(n_rows: int) -> int:
+    return (2 << int(np.log2(n_rows))) - 1
+
+
+@inlined
+def _key(distance: float, row: int, number: int) -> np.int64:
+    return (np.float64(distance).view(np.int64) & ~number) | row
+
+
+@inlined
+def _insert(key: np.int64, nearest: np.ndarray, search: int, lane: int, places: tuple[int, ...]) -> np.int64:
+    """Put `key` in its place, pushing the last one out; return the new last one."""
+    for place in range(len(places)):
+        held = nearest[search, place * LANES + lane]
+        settled = nearest[search, place * LANES + lane] = min(held, key)
+        key = max(held, key)
+    return settled
+
+
+@inlined
+def _copy_tile(tile: np.ndarray, values: np.ndarray, start: int) -> None:
+    for column in range(len(values)):
+        for row in range(min(tile.shape[1], values.shape[1] - start)):
+            tile[column, row] = values[column, np.uint64(start + row)]
+
+
+@compiled
+def _fill_floor(floor: np.ndarray, peak: np.ndarray, train: np.ndarray, query: np.ndarray, n_droppable: int) -> None:
+    """Sum the squared differences. The largest among the last `n_droppable` columns goes to `peak` instead.
+
+    Kept apart, a column of huge values leaves no rounding error behind when it is dropped.
+    """
+    floor[:] = 0
+    peak[:] = 0
+    for column in range(len(train)):
+        value = query[column]
+        if column < len(train) - n_droppable:
+            for row in range(len(floor)):
+                floor[row] += (train[column, row] - value) ** 2
+        else:
+            for row in range(len(floor)):
+                square, largest = (train[column, row] - value) ** 2, peak[row]
+                floor[row] += min(square, largest)
+                peak[row] = max(square, largest)
+
+
+@compiled
+def _promising_rows(rows: np.ndarray, floor: np.ndarray, number: int) -> int:
+    """List the lowest row of each of `LANES` interleaved shares of the table; return how many are listed."""
+    keys = np.full(LANES, np.iinfo(np.int64).max)
+    for block in range(len(floor) // LANES):
+        for lane in range(LANES):
+            row = block * LANES + lane
+            keys[lane] = min(keys[lane], _key(floor[np.uint64(row)], row, number))
+    for lane in range(LANES):
+        rows[lane] = keys[lane] & number
+    return LANES if len(floor) >= LANES else 0
+
+
+@compiled
+def _rows_within(rows: np.ndarray, floor: np.ndarray, bound: float) -> np.int64:
+    """List the rows whose floor is within `bound`, without a branch to mispredict; return how many there are."""
+    count = np.uint64(0)
+    for row in range(len(floor)):
+        rows[count] = row
+        count += np.uint64(floor[row] <= bound)
+    return np.int64(count)

@@ -1,0 +1,174 @@
+"""The subset scorer: the cross-validated score of any set of columns, which is all that a search needs."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from sklearn.base import clone, is_classifier
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import check_scoring, get_scorer_names
+
+from nanselect.errors import InputError, unknown
+from nanselect.preprocessing.columns import dense
+from nanselect.preprocessing.folds import Fold
+from nanselect.preprocessing.scaling import Scaling
+from nanselect.selectors.estimators import fill_gaps, fit_copy, steps_of, takes_gaps, takes_weights
+from nanselect.selectors.problem import Problem
+from nanselect.selectors.sampling import repeat_by_weight
+from nanselect.selectors.search.incremental import LeastSquares, Neighbours, incremental_form
+from nanselect.selectors.search.metrics import batch_metric, neg_brier_score
+
+Subset = tuple[int, ...]
+INCREMENTAL_BATCH, REFIT_BATCH = 128, 8  # fixed, so that n_jobs cannot change a score's last digit
+MAX_HELD_CELLS = 1 << 24  # up to this size, all folds are prepared once and held
+
+
+class SubsetScorer:
+    """Scores subsets of a problem's columns, each once.
+
+    The estimator gets numbers in their own units unless `standardise` is set, and text as an indicator per level.
+    If it refuses gaps, it gets them at the training fold's mean. `on_scored` hears how many subsets were finished.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        estimator: Any,
+        folds: list[Fold],
+        scoring: Any = None,
+        *,
+        standardise: bool = False,
+        n_jobs: int | None = None,
+        on_scored: Callable[[int], object] = int,
+    ) -> None:
+        if isinstance(scoring, str) and scoring not in get_scorer_names():
+            raise unknown("scoring", scoring, get_scorer_names())
+        self.validation = Validation(problem, estimator, folds, scoring, standardise)
+        self.is_incremental = self.validation.incremental is not None
+        self.n_jobs, self.on_scored = effective_n_jobs(n_jobs), on_scored
+        self._known: dict[int, float] = {}
+
+    @property
+    def n_evaluations(self) -> int:
+        return len(self._known)
+
+    def __call__(self, subsets: Sequence[Subset]) -> np.ndarray:
+        """Each subset's mean score over the folds."""
+        # A 64-bit hash stands for a subset: a million long tuples would take gigabytes.
+        keys = [hash(tuple(sorted(subset))) for subset in subsets]
+        new = {key: subset for key, subset in zip(keys, subsets, strict=True) if key not in self._known}
+        if new:
+            self._known.update(zip(new, self.by_fold(list(new.values())).mean(axis=1).tolist(), strict=True))
+        return np.array([self._known[key] for key in keys])
+
+    def by_fold(self, subsets: Sequence[Subset]) -> np.ndarray:
+        """Scores by (subset, fold)."""
+        size, n_folds = INCREMENTAL_BATCH if self.is_incremental else REFIT_BATCH, len(self.validation.folds)
+        batches = (self.validation.members(subsets[start : start + size]) for start in range(0, len(subsets), size))
+        jobs = ((fold, *batch) for batch in batches for fold in range(n_folds))
+        results: Iterable[np.ndarray] = (self.validation.score(*job) for job in jobs)
+        if self.n_jobs > 1:
+            # The kernels release the interpreter's lock; an arbitrary estimator may not.
+            pool = Parallel(self.n_jobs, return_as="generator", require="sharedmem" if self.is_incremental else None)
+            results = pool(delayed(self.validation.score)(*job) for job in jobs)
+        scores = np.empty((len(subsets), n_folds))
+        for job, result in enumerate(results):
+            batch, fold = divmod(job, n_folds)
+            scores[batch * size : (batch + 1) * size, fold] = result
+            if fold == n_folds - 1:
+                self.on_scored(len(result))
+        if np.isnan(scores).any():
+            raise InputError(
+                f"scoring={self.validation.scoring!r} is undefined on a fold: use another, or fewer folds."
+            )
+        return scores
+
+
+class Validation:
+    """Scores a batch of subsets on one fold: incrementally if the estimator and metric allow, else by refitting."""
+
+    def __init__(self, problem: Problem, estimator: Any, folds: list[Fold], scoring: Any, standardise: bool) -> None:
+        self.spread, self.y, self.weights = problem.columns.one_hot(), problem.y, problem.weights
+        self.estimator, self.scoring, self.standardise = estimator, scoring, standardise
+        self.steps, self.takes_gaps = steps_of(estimator), takes_gaps(estimator)
+        self.n_classes, self.n_columns = problem.n_classes, problem.columns.n_columns
+        self.folds = folds
+        if self.weights is not None and not takes_weights(estimator):
+            self.folds = [(repeat_by_weight(problem, train), test) for train, test in folds]
+        self.training_weights = self.weights if takes_weights(estimator) else None
+        self.metric = batch_metric(scoring, self.n_classes, hasattr(estimator, "predict_proba"))
+        self.incremental = None
+        if self.metric and is_classifier(estimator) == bool(self.n_classes):
+            self.incremental = incremental_form(self.steps, min(len(train) for train, _ in self.folds))
+        n_rows, width = self.spread.values.shape
+        cells = len(folds) * width * (n_rows + (width if self.incremental is LeastSquares else 0))
+        self._held = None
+        if self.incremental and cells <= MAX_HELD_CELLS:
+            self._held = [self._prepare(fold, np.arange(width)) for fold in range(len(folds))]
+
+    def members(self, subsets: Sequence[Subset]) -> tuple[np.ndarray, np.ndarray]:
+        """The numeric and indicator columns that any of the subsets has, and a mask of each subset's."""
+        flat = np.fromiter(chain.from_iterable(subsets), int)
+        used = np.zeros(self.n_columns, dtype=bool)
+        used[flat] = True
+        place = np.cumsum(used) - 1
+        marks = np.zeros((len(subsets), place[-1] + 1), dtype=bool)
+        marks[np.repeat(np.arange(len(subsets)), [len(subset) for subset in subsets]), place[flat]] = True
+        columns = np.flatnonzero(used[self.spread.owner])
+        return columns, marks[:, place[self.spread.owner[columns]]]
+
+    def score(self, fold: int, columns: np.ndarray, members: np.ndarray) -> np.ndarray:
+        if not (self.incremental and self.metric):
+            return self._refit(fold, columns, members)
+        if self._held:
+            outputs = self._held[fold].predict(columns, members)
+        else:
+            outputs = self._prepare(fold, columns).predict(np.arange(len(columns)), members)
+        test = self.folds[fold][1]
+        scores = self.metric(outputs, self.y[test], np.ones(len(test)) if self.weights is None else self.weights[test])
+        if (untrusted := np.isnan(outputs[:, 0, 0])).any():
+            scores[untrusted] = self._refit(fold, columns, members[untrusted])
+        return scores
+
+    def _refit(self, fold: int, columns: np.ndarray, members: np.ndarray) -> np.ndarray:
+        train, test = self.folds[fold]
+        known, new, weights = self._split(fold, columns)
+        scorer = check_scoring(self.estimator, self.scoring)
+        weighting = {} if self.weights is None else {"sample_weight": self.weights[test]}
+        scores = []
+        for mask in members:
+            model = fit_copy(self.estimator, known[:, mask], self.y[train], weights)
+            if self.metric is neg_brier_score:
+                # scikit-learn's version refuses a fold that lacks a rare class.
+                shares = np.zeros((1, len(test), self.n_classes))
+                shares[0][:, model.classes_] = model.predict_proba(new[:, mask])
+                scores.append(self.metric(shares, self.y[test], weighting.get("sample_weight", np.ones(len(test))))[0])
+            else:
+                scores.append(scorer(model, new[:, mask], self.y[test], **weighting))
+        return np.array(scores)
+
+    def _prepare(self, fold: int, columns: np.ndarray) -> Neighbours | LeastSquares:
+        assert self.incremental is not None
+        known, new, weights = self._split(fold, columns)
+        for step in map(clone, self.steps[:-1]):
+            if isinstance(step, SimpleImputer):
+                step.keep_empty_features = True  # as zeros, which move no prediction
+            known, new = np.asarray(step.fit_transform(known)), np.asarray(step.transform(new))
+        return self.incremental(self.steps[-1], known, self.y[self.folds[fold][0]], weights, new, self.n_classes)
+
+    def _split(self, fold: int, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """A fold's training and held-out values, and the training weights. All that is learned comes from training."""
+        train, test = self.folds[fold]
+        values = dense(self.spread.values[:, columns]).astype(float, copy=False)
+        known, new = values[train], values[test]
+        weights = None if self.training_weights is None else self.training_weights[train]
+        if self.standardise:
+            scaling = Scaling.standard(known, weights)
+            # As 0 and 1, two levels are as far apart as two standardised numbers are on average.
+            scaling.spread[self.spread.level[columns] >= 0] = 1
+            known, new = (scaling.apply(part, float, np.nan if self.takes_gaps else 0) for part in (known, new))
+        elif not self.takes_gaps:
+            known, new = fill_gaps(known, weights, new)
+        return known, new, weights

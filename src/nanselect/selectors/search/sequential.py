@@ -1,0 +1,159 @@
+"""Searches that add or remove the best column, or block of columns, a step at a time."""
+
+from math import comb
+from typing import ClassVar
+
+from nanselect.errors import InputError
+from nanselect.selectors.options import whole_number
+from nanselect.selectors.search.base import Search, Walk
+from nanselect.selectors.search.scorer import Subset
+
+
+class Sequential(Search):
+    """Goes from no columns up to k, or from all of them down.
+
+    Parameters
+    ----------
+    step : int
+        How many columns move at once.
+    jointly : bool
+        True tries every block of `step` columns, which finds those that help only together. False moves the `step`
+        columns that do best singly, which is `step` times cheaper than moving one at a time.
+    """
+
+    direction: ClassVar[int] = 1
+
+    step: int = 1
+    jointly: bool = True
+
+    def _search(self, walk: Walk) -> None:
+        subset, goal = walk.kept, walk.problem.k
+        if self._heading() < 0:
+            subset = walk.go(walk.at(walk.kept + walk.free))
+            goal = walk.fewest if walk.problem.k_is_limit else goal
+        while len(subset) != goal:
+            subset = self._advance(walk, subset, goal)
+
+    def _heading(self) -> int:
+        return self.direction
+
+    def _advance(self, walk: Walk, subset: Subset, goal: int) -> Subset:
+        return self._shift(walk, subset, self._heading() * self.step, goal)
+
+    def _shift(self, walk: Walk, subset: Subset, change: int, goal: int) -> Subset:
+        """Add `change` columns, or remove that many if it is negative, in blocks, without passing `goal`."""
+        end = len(subset) + change
+        end = min(end, goal) if self._heading() > 0 else max(end, goal)
+        while remaining := end - len(subset):
+            subset = walk.go(walk.move(subset, max(-self.step, min(self.step, remaining)), self.jointly))
+        return subset
+
+    def _cost(self, n_free: int, n_wanted: int, up_to: bool) -> int:
+        step = whole_number("step", self.step)
+        end = n_free - n_wanted if self._heading() > 0 else 1 if up_to else n_wanted
+        movable = range(n_free, end, -step)
+        moves = sum(comb(count, min(step, count - end)) if self.jointly else count for count in movable)
+        return moves + (self._heading() < 0)
+
+
+class ForwardSelector(Sequential):
+    """Forward search: start with no columns and keep adding the best. `Search` says how gaps reach the model.
+
+    >>> from sklearn.datasets import load_iris
+    >>> ForwardSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).n_evaluations_
+    7
+    """
+
+    adds_best_first = True
+
+
+class BackwardSelector(Sequential):
+    """Backward search: start with all columns and keep removing the least missed. `Search` says how gaps are treated.
+
+    >>> from sklearn.datasets import load_iris
+    >>> BackwardSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).n_evaluations_
+    8
+    """
+
+    direction = -1
+
+
+class FloatingForwardSelector(Sequential):
+    """Forward search that, after each step, undoes earlier ones while that gives the best subset yet of its size.
+
+    `Search` says how gaps reach the model.
+
+    >>> from sklearn.datasets import load_iris
+    >>> FloatingForwardSelector(k=3, random_state=0).fit(*load_iris(return_X_y=True)).k_
+    3
+    """
+
+    def _advance(self, walk: Walk, subset: Subset, goal: int) -> Subset:
+        subset = super()._advance(walk, subset, goal)
+        # The first step tried every subset of its size, so there is no use in going back to it.
+        start = len(walk.kept) if self.direction > 0 else walk.problem.columns.n_columns
+        while abs(len(subset) - start) > 2 and walk.improves(undone := walk.move(subset, -self.direction)):
+            subset = walk.go(undone)
+        return subset
+
+
+class FloatingBackwardSelector(FloatingForwardSelector):
+    """Backward search that, after each step, takes columns back while that gives the best subset yet of its size.
+
+    `Search` says how gaps reach the model.
+
+    >>> from sklearn.datasets import load_iris
+    >>> FloatingBackwardSelector(k=1, random_state=0).fit(*load_iris(return_X_y=True)).get_support(indices=True)
+    array([3])
+    """
+
+    direction = -1
+
+
+class AddRemoveSelector(Sequential):
+    """Alternates `add` additions with `remove` removals. `Search` says how gaps reach the model.
+
+    It starts from no columns if `add` is the larger, and otherwise from all of them.
+
+    >>> from sklearn.datasets import load_iris
+    >>> search = AddRemoveSelector(k=3, add=2, remove=1, random_state=0).fit(*load_iris(return_X_y=True))
+    >>> [len(visit.columns) for visit in search.path_]
+    [1, 2, 1, 2, 3]
+    """
+
+    add: int = 2
+    remove: int = 1
+
+    def _heading(self) -> int:
+        if whole_number("add", self.add, least=0) == whole_number("remove", self.remove, least=0):
+            raise InputError(f"add and remove are both {self.add}, so the search would get nowhere.")
+        return 1 if self.add > self.remove else -1
+
+    def _advance(self, walk: Walk, subset: Subset, goal: int) -> Subset:
+        onward, back = (self.add, -self.remove)[:: self._heading()]
+        subset = self._shift(walk, subset, onward, goal)
+        return subset if len(subset) == goal else self._shift(walk, subset, back, goal)
+
+
+class StepwiseSelector(Search):
+    """Takes the best addition or removal until none helps, with at most k columns. `Search` says how gaps are treated.
+
+    >>> from sklearn.datasets import load_iris
+    >>> StepwiseSelector(k=3, random_state=0).fit(*load_iris(return_X_y=True)).k_ <= 3
+    True
+    """
+
+    stops_early = True
+
+    def _search(self, walk: Walk) -> None:
+        current = walk.at(walk.kept) if walk.kept else walk.move((), 1)
+        while True:
+            subset = walk.go(current)
+            changes = [change for change in (-1, 1) if walk.fewest <= len(subset) + change <= walk.problem.k]
+            best = max((walk.move(subset, change) for change in changes), key=lambda to: to.score, default=current)
+            if best.score <= current.score:
+                return
+            current = best
+
+    def _cost(self, n_free: int, n_wanted: int, up_to: bool) -> int:
+        return n_free
