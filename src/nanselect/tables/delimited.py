@@ -1,6 +1,5 @@
 """CSV and its relatives. The top lines settle the dialect; Arrow parses the rest."""
 
-import codecs
 import csv
 import io
 import re
@@ -27,6 +26,8 @@ from nanselect.tables.trimming import trim
 # Arrow pays for every column of every block, so a block must hold many rows however wide they are.
 BLOCK_ROWS, MIN_BLOCK, MAX_BLOCK = 512, 1 << 22, 1 << 29
 FILLER = " \t\x1a\0"
+LONGEST_INTEGER = 18  # digits; Arrow would round a longer serial number
+TIME_OF_DAY = pa.time32("s")
 FEW_ROWS = 200
 
 
@@ -54,7 +55,9 @@ def read_delimited(source: Source, options: ReadOptions) -> RawTable:
         gaps=GAP_SPELLINGS + ([] if options.verbatim else options.missing),
         block_size=min(max(BLOCK_ROWS * max(map(len, head)), MIN_BLOCK), MAX_BLOCK),
     )
-    table = parser.parse(as_text=[names.get_loc(name) for name in match_names(options.text, names).values()])
+    as_text = [names.get_loc(name) for name in match_names(options.text, names).values()]
+    as_text += [i for i, cell in enumerate(body[0][: layout.width]) if len(cell) > LONGEST_INTEGER and cell.isdecimal()]
+    table = parser.parse(as_text)
     n_rows, gaps = len(table), [column.null_count for column in table.columns]
     frame = _to_frame(table)
     del table
@@ -101,10 +104,11 @@ class _Parser:
         swallowed = len(table) and re.search("[\r\n]", str(table.column(self.width - 1)[-1].as_py()))
         if self.remarks or swallowed or pa.binary() in types:
             self._refuse_broken_row()
-        # A column of nothing but NA may be a few rows of a text column in which NA is a category.
-        if len(table) < FEW_ROWS and self.source.size < MIN_BLOCK and pa.null() in types:
-            given |= {str(position): pa.string() for position, kind in enumerate(types) if kind == pa.null()}
-            table = self._read(arrow_csv.read_csv, given)
+        # Times of day are categories, to keep as written. In a few rows, so may be a column of nothing but NA.
+        few = len(table) < FEW_ROWS and self.source.size < MIN_BLOCK
+        doubtful = {TIME_OF_DAY, pa.null()} if few else {TIME_OF_DAY}
+        if again := {str(position): pa.string() for position, kind in enumerate(types) if kind in doubtful}:
+            table = self._read(arrow_csv.read_csv, given | again)
         return table
 
     def _read_typed(self, given: dict[str, pa.DataType]) -> pa.Table | None:
@@ -116,7 +120,9 @@ class _Parser:
         def widened(column: pa.Array) -> pa.DataType:
             """Fractions may come later, but a float would round a long serial number."""
             whole = column.type == pa.int64() and abs(column.drop_null()[0].as_py()) < 10**14
-            return pa.float64() if whole or column.type == pa.null() else column.type
+            if whole or column.type == pa.null():
+                return pa.float64()
+            return pa.string() if column.type == TIME_OF_DAY else column.type
 
         try:
             return self._read(
@@ -131,7 +137,7 @@ class _Parser:
         reading = arrow_csv.ReadOptions(
             column_names=list(map(str, range(self.width))),
             skip_rows=0 if rewritten else self.skip,
-            encoding="utf8" if rewritten else codecs.lookup(self.source.encoding).name,
+            encoding="utf8" if rewritten else self.source.encoding,
             block_size=self.block_size,
             use_threads=self.source.size > 2 * MIN_BLOCK,
         )
@@ -157,7 +163,7 @@ class _Parser:
     def _judge_odd_row(self, row: arrow_csv.InvalidRow) -> str:
         if not row.text.strip(self.dialect.separator + FILLER):
             return "skip"
-        if row.actual_columns > 1 and not row.text.startswith("#"):
+        if row.actual_columns > 1 and not row.text.startswith("# "):
             return "error"
         self.remarks.append(row.text)
         return "skip" if len(self.remarks) <= HEAD_ROWS else "error"
@@ -175,9 +181,9 @@ class _Parser:
         for row in reader:
             if finished:  # the reader asked for more in the middle of a row
                 raise InputError(f"A quote in the row on line {line:,} is never closed.")
-            if len(row) != self.width and "".join(row).strip(FILLER) and not row[0].startswith("#"):
+            if len(row) != self.width and "".join(row).strip(FILLER) and not row[0].startswith("# "):
                 stray = stray or (line, row)
-            if stray and len(row) > 1 and any(row) and not row[0].startswith("#"):
+            if stray and len(row) > 1 and any(row) and not row[0].startswith("# "):
                 raise InputError(
                     f"Line {stray[0]:,} has {counted(len(stray[1]), 'cell')} where the table has {self.width:,}: "
                     f"{quoted(self.dialect.separator.join(stray[1]))}. Look for a stray or missing separator or quote."
@@ -186,7 +192,7 @@ class _Parser:
 
 
 def _to_frame(table: pa.Table) -> pd.DataFrame:
-    plain = {pa.null(): pa.float64(), pa.time32("s"): pa.string(), pa.date32(): pa.timestamp("us")}
+    plain = {pa.null(): pa.float64(), pa.date32(): pa.timestamp("us")}
     if not plain.keys().isdisjoint(types := table.schema.types):
         columns = [c.cast(plain[kind]) if kind in plain else c for c, kind in zip(table.columns, types, strict=True)]
         table = pa.Table.from_arrays(columns, table.column_names)

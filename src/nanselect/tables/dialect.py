@@ -64,18 +64,19 @@ def find_dialect(head: list[str], separator: str | None) -> Dialect:
 
 
 def _find_separator(head: list[str]) -> str:
-    def agreement(separator: str) -> float:
-        if not any(separator in line for line in head):
+    def agreement(separator: str, lines: list[str]) -> float:
+        if not any(separator in line for line in lines):
             return 0
-        rows = [row for row in Dialect(separator, True).split(head) if any(row)]
+        rows = [row for row in Dialect(separator, True).split(lines) if any(row)]
         width, count = usual_width(rows)
         return count / len(rows) if width > 1 else 0
 
     if len(head) > 1 and not any(mark in head[0] for mark in SEPARATORS) and all(map(is_number, head[1:])):
         return ";" if any("," in line for line in head) else ","  # one column, whose commas are in its numbers
-    shares = {separator: agreement(separator) for separator in SEPARATORS}
+    shares = {separator: agreement(separator, head) for separator in SEPARATORS}
     best = max(shares, key=shares.__getitem__)
-    if shares[best] < 0.5 and agreement(" ") > 0.9:
+    # Spaces also part the words in one column of text. Only the rows count, since R's header is a cell short.
+    if shares[best] < 0.5 and any(map(is_number, head[-1].split())) and agreement(" ", head[1:] or head) > 0.9:
         return " "
     return best if shares[best] else ","
 

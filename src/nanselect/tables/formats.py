@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 import zipfile
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from nanselect.tables.source import CHUNK, Source, check_shape
 from nanselect.tables.trimming import trim
 
 MAX_WORKBOOK_BYTES = 4_000_000_000  # once unpacked
-MAX_SHEET_CELLS = 100_000_000  # each becomes a Python object on the way
+MAX_SHEET_CELLS = 100_000_000  # also for ARFF: each becomes a Python object on the way
 SVMLIGHT_START = re.compile(
     rb"(?:#[^\n]*\n|[-+.\de]*[ \t]*\r?\n)*+"  # comments, and rows of nothing but zeros
     rb"[-+.\de]+(?:[ \t]+qid:\d+)?[ \t]+\d+:[-+.\de]+(?:[ \t]+\d+:|[ \t]*(?:[\r\n#]|$))"
@@ -112,13 +113,13 @@ def read_parquet(source: Source, options: ReadOptions) -> RawTable:
 def read_arff(source: Source, options: ReadOptions) -> RawTable:
     import arff
 
-    lines = list(source.lines())
-    width = sum(line.lstrip().lower().startswith("@attribute") for line in lines)
-    check_shape(len(lines) - width, width)
+    declared = Counter(line.lstrip().lower().startswith("@attribute") for line in source.lines())
+    if declared[True] * declared[False] > MAX_SHEET_CELLS:
+        raise InputError(f"The limit for ARFF is {MAX_SHEET_CELLS:,} cells. Save the table as CSV or svmlight.")
     # The reader has no date type; as text, dates are recognised like any others.
     dated = re.compile(r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""")
     try:
-        content = arff.load(dated.sub(r"\1string", line) for line in lines)
+        content = arff.load(dated.sub(r"\1string", line) for line in source.lines())
     except arff.ArffException as error:
         raise InputError(f"Not valid ARFF. {error}") from None
     frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])

@@ -53,7 +53,10 @@ def find_groups(profile: Profile, identifiers: set[int], usable: np.ndarray, tar
         sizes = np.bincount(codes[codes >= 0])
         if len(sizes) < MIN_GROUPS or sizes[sizes > 1].sum() < 0.1 * len(codes) or sizes.max() > len(codes) / 2:
             continue
-        if _names_a_subject(name) and not candidate.by_prefix:
+        # A few words under "subject" or "animal" are kinds, such as history or cat.
+        labels = profile.frame.iloc[:200, candidate.position].astype("str")
+        kinds = len(sizes) < MIN_UNNAMED_GROUPS and len(words(name)) == 1 and labels.str.fullmatch(r"\D{3,}").any()
+        if _names_a_subject(name) and not candidate.by_prefix and not kinds:
             found.append((0, len(sizes), candidate, "Its name says that it identifies a subject."))
             continue
         id_like = candidate.position in identifiers or named_as_id(name) or " ".join(words(name)) in GROUP_WORDS

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -45,19 +46,28 @@ def find_layout(rows: list[Row], lines: list[int], header: int | str) -> Layout:
     filled = [sum(map(bool, row)) for row in sample]
     # Titles and export details fill a cell or two; a header fills most.
     needed = max(0.6 * np.quantile(filled, 0.75), min(np.median(filled), 3))
-    start = next((i for i, n in enumerate(filled) if n >= needed and not rows[used[i]][0].startswith("# ")), 0)
+    comment = [rows[index][0].startswith("# ") and len(rows[index]) != width for index in used]
+    start = next((i for i, count in enumerate(filled) if count >= needed and not comment[i]), 0)
     labels = 0 if header == "none" else _count_label_rows(sample[start:])
+    if header == "auto" and start and not labels and not comment[start - 1] and filled[start - 1] >= len(sample[0]) - 1:
+        labels = _count_label_rows(sample[start - 1 :])  # a narrow table whose row labels have no name
+        start -= bool(labels)
+    notes = []
     if labels:
-        top = max(range(start, start + labels), key=lambda i: len(set(sample[i]) - {""}))
+        top = max(range(start, start + labels), key=lambda i: (len(set(sample[i]) - {""}), sample[i][0][:2] != "# "))
         first = used[start + labels - 1] + 1
         names = _fit_names(rows[used[top]], rows[first:], width, lines[used[top]])
-        skipped = [index for index in used[: start + labels] if index != used[top]]
-        notes = []
+        naming = [used[top]]
+        if start + labels > 1 and (joined := _join_names(*(rows[i] for i in used[start + labels - 2 :][:2]), names)):
+            names, naming = joined, used[start + labels - 2 :][:2]
+        skipped = [index for index in used[: start + labels] if index not in naming]
+        if all(_is_value(name) for name in sample[top] if name):
+            notes.append(f"Took the numbers on line {lines[used[top]]} as column names. Override with header=none.")
     else:
         while start and len(rows[used[start - 1]]) == width and filled[start - 1] > 1:
             start -= 1  # data with many gaps, not a title
         names, first, skipped = None, used[start], used[:start]
-        notes = ["Found no header, so the columns are named column_1, column_2 and so on. Override with header=1."]
+        notes.append("Found no header, so the columns are named column_1, column_2 and so on. Override with header=1.")
     if skipped:
         shown = listing(" ".join(filter(None, rows[index][:9])) for index in skipped)
         notes.append(f"Skipped {counted(len(skipped), 'line')} above the data: {shown}. Override with header=LINE.")
@@ -120,6 +130,16 @@ def _are_numbered(rows: list[Row], new_words: bool) -> bool:
         new_words or (len(first) > 1 and (values[0, 0] in (0, 1) or values[0, 0] > 1900))
     )
     return bool(counting or (len(first) > 3 and first[0] > 0 and (first == first[0]).all()))
+
+
+def _join_names(upper: Row, lower: Row, names: Row) -> Row | None:
+    """Names such as "Before mean" and "After mean" from two rows, where one row alone would repeat itself."""
+    given = [name for name in names if name.strip()]
+    if len(set(given)) == len(given) or not len(upper) == len(lower) == len(names) or sum(map(bool, upper)) < 2:
+        return None
+    spans = accumulate(upper, lambda left, cell: cell if cell.strip() else left)  # a merged cell has one value
+    joined = [f"{span} {name}".strip() for span, name in zip(spans, lower, strict=True)]
+    return joined if len(set(joined)) == len(joined) else None
 
 
 def _fit_names(names: Row, body: list[Row], width: int, line: int) -> Row:

@@ -33,7 +33,7 @@ def find_determining(profile: Profile, usable: np.ndarray, target: Target, n_uni
         _spelling_columns(profile, categories, target, sample, n_units, needed),
         _summing_columns(profile, ranked[:MAX_SEARCHED], target, sample) if target.task == "regression" else [],
     ]
-    return sorted(min((columns for columns in found if columns), key=len, default=[]))
+    return sorted(min(found, key=lambda columns: len(columns) or np.inf))
 
 
 def _correlations(profile: Profile, positions: np.ndarray, rows: np.ndarray, y: np.ndarray) -> np.ndarray:

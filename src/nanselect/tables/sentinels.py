@@ -23,7 +23,7 @@ def find_sentinels(frame: pd.DataFrame, low: np.ndarray, high: np.ndarray) -> di
             clear, likely = _evidence(frame, positions, ends, code)
             # Where other columns run up to the code or close to it, it is just the end of their scale.
             reaching = np.sum(np.abs(ends / code - 1) < 0.1)
-            if clear.any() and likely.sum() >= reaching / 2:
+            if clear.sum() > likely.sum() / 4 and likely.sum() >= reaching / 2:
                 for position in positions[likely]:
                     found.setdefault(int(position), []).append(code)
     return found

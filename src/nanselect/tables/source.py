@@ -1,6 +1,7 @@
 """A file's bytes and text, unpacked if compressed, and the limits on its size."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -12,8 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+import chardet
 import pyarrow as pa
-from charset_normalizer import from_bytes
 
 from nanselect.errors import InputError
 
@@ -98,14 +99,12 @@ class Source:
     def encoding(self) -> str:
         if self.given_encoding:
             return self.given_encoding
-        # The library scores text as prose, which a table is not: where UTF-8 is among its answers, that is the one.
-        matches = from_bytes(self.head, threshold=1)
-        if (match := min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)) is None:
+        if (guess := chardet.detect(self.head, max_bytes=CHUNK)["encoding"]) is None:
             raise InputError("This is not text, Excel or Parquet. If it is text, name its encoding with encoding=.")
-        return "utf_8" if "utf_8" in match.could_be_from_charset or match.encoding == "ascii" else match.encoding
+        return "utf-8" if guess == "ascii" else codecs.lookup(guess).name  # accents may yet come after the head
 
     def lines(self) -> Iterator[str]:
-        with io.TextIOWrapper(self.open(), self.encoding) as text:
+        with self.open() as stream, io.TextIOWrapper(stream, self.encoding) as text:
             while line := text.readline(MAX_LINE):
                 if len(line) == MAX_LINE:
                     raise InputError(f"A line is longer than the limit of {MAX_LINE:,} characters.")

@@ -1,0 +1,218 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn import datasets
+
+from nanselect.errors import InputError
+from nanselect.tables.audit import Findings, audit_table
+
+
+def noise(rng, n_rows=300, n_columns=6):
+    frame = pd.DataFrame(rng.normal(size=(n_rows, n_columns))).add_prefix("x")
+    return frame.assign(y=rng.choice(["a", "b"], n_rows))
+
+
+def replicated(rng, n_subjects=30, repeats=10):
+    """Each subject has one class and its own level of every measurement."""
+    subject = np.repeat(np.arange(n_subjects), repeats)
+    frame = noise(rng, n_subjects).iloc[subject].reset_index(drop=True)
+    frame.iloc[:, :-1] += rng.normal(scale=0.7, size=(len(frame), 6))
+    return frame, subject
+
+
+def same_partition(first, second):
+    return np.array_equal(pd.factorize(first)[0], pd.factorize(second)[0])
+
+
+def assert_nothing_found(audited):
+    findings = audited.findings
+    assert (findings.excluded, findings.warnings) == ({}, [])
+    assert audited.groups is None and audited.time is None
+
+
+@pytest.mark.parametrize(
+    ("name", "spell", "unit"),
+    [
+        ("MouseID", lambda subject, row: f"J{subject}_{row % 10}", "mouse"),
+        ("barcode", lambda subject, row: f"LAB-{subject}-{row % 2}-{row % 10}", "group"),
+        ("patient_no", lambda subject, row: 7 * subject, "patient"),
+        ("molecule", lambda subject, row: f"m{subject}", "molecule"),
+        ("column_1", lambda subject, row: subject + 1, "group"),
+    ],
+)
+def test_replicates_are_found(rng, name, spell, unit):
+    frame, subject = replicated(rng)
+    frame.insert(0, name, list(map(spell, subject, frame.index)))
+    audited = audit_table(frame, target="y")
+    assert same_partition(audited.groups, subject)
+    assert (audited.findings.groups_from, audited.findings.unit) == (name, unit)
+    assert list(audited.findings.excluded) == [name]
+    assert audit_table(frame, target="y", groups="none").groups is None
+    assert same_partition(audit_table(frame, target="y", ignore=[name]).groups, subject)
+
+
+def test_given_groups_with_gaps(rng):
+    frame = noise(rng, 6).assign(site=["p", "q", None, "p", None, "q"], y=list("ababab"))
+    assert audit_table(frame, target="y", groups="SITE").groups.tolist() == [0, 1, 2, 0, 3, 1]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_ordinary_columns_raise_no_alarm(seed):
+    rng = np.random.default_rng(seed)
+    n = rng.choice([60, 300, 2000])
+    district = rng.integers(0, 25, n)
+    wealth = rng.normal(size=25)[district] + rng.normal(size=n)
+    frame = pd.DataFrame(
+        {
+            "age": np.sort(rng.integers(18, 90, n)),
+            "district": [f"district_{d}" for d in district],
+            "group": rng.choice(["control", "low", "high"], n),
+            "category_id": rng.integers(0, 12, n),
+            "subject": rng.choice(["maths", "art", "history", "music", "physics", "sport"], n),
+            "salary": np.exp(10.7 + 0.2 * wealth).round().clip(10_000, 99_999),
+            "price": rng.integers(10, 60, n) * 1000 - rng.choice([0, 1, 5], n),
+            "pressure": rng.normal(101_325, 60, n).round(),
+            "population": rng.choice(10**7, n, replace=False),
+            "rank": rng.permutation(n) + 1,
+            "lipid": rng.choice(10**4, n, replace=False),
+            "number_of_visits": rng.integers(0, 200, n),
+            "patient_age": rng.integers(18, 90, n),
+            "time": rng.exponential(size=n),
+            "year": rng.integers(1950, 2020, n),
+            "ticked": np.where(rng.random(n) < 0.5, 1, np.nan),
+            "y": wealth + rng.normal(size=n),
+        }
+    )
+    assert_nothing_found(audit_table(frame, target="y"))
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "diabetes", "digits"])
+def test_bundled_tables_raise_no_alarm(name):
+    frame = getattr(datasets, f"load_{name}")(as_frame=True).frame
+    assert_nothing_found(audit_table(frame.loc[:, frame.nunique() > 1], target=-1))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_wide_noise_raises_no_alarm(seed):
+    rng = np.random.default_rng(seed)
+    genotypes = rng.integers(0, 3, (30 + 20 * seed, 2000)).astype(float)
+    genotypes[:, 1000:][rng.random((len(genotypes), 1000)) < 0.3] = np.nan
+    assert_nothing_found(
+        audit_table(pd.DataFrame(genotypes).add_prefix("snp").assign(y=lambda f: f.index % 2), target="y")
+    )
+
+
+def test_exclusions_and_their_overrides(rng):
+    jobs = 20_000 + rng.choice([1, 1, 2, 200], 300).cumsum()
+    unusable = {
+        "line": np.arange(300) + 5,
+        "customerID": rng.choice(10**6, 300, replace=False),
+        "code": [f"k{i}" for i in range(300)],
+        "job": rng.permutation(jobs),
+        "born": pd.Timestamp("1970") + pd.to_timedelta(rng.integers(9000, size=300), "D"),
+        "part": rng.choice(["train", "test"], 300),
+        "same": 1,
+        "nothing": np.nan,
+    }
+    frame = noise(rng).assign(**unusable)
+    audited = audit_table(frame, target="y", ignore=["x0"], keep=["job"])
+    assert set(audit_table(frame, target=None).findings.excluded) == set(unusable)
+    assert audited.features.columns.tolist() == ["x1", "x2", "x3", "x4", "x5", "job"]
+    assert Findings.model_validate_json(audited.findings.model_dump_json()) == audited.findings
+
+
+def test_a_series_runs_forward_and_unlabelled_rows_are_counted(rng):
+    frame = noise(rng).assign(day=pd.date_range("2024", periods=100).repeat(3)[::-1], y=np.arange(300) % 2.0)
+    frame.loc[:2, "y"], frame.loc[299, "day"] = np.nan, pd.NaT
+    audited = audit_table(frame, target="y")
+    assert audited.time.tolist() == np.arange(99).repeat(3)[::-1][:-1].tolist()
+    assert audited.findings.rows_left_out == {"no target": 3, "no time": 1}
+    assert audited.features.x0.tolist() == frame.x0[3:299].tolist()
+    assert audited.y.astype(str).tolist()[:2] == ["1", "0"]
+    assert audit_table(frame, target="y", time="none").time is None
+
+
+def test_a_shuffled_series_is_found_by_its_target(rng):
+    frame = noise(rng).assign(day=pd.date_range("2024", periods=300)).sample(frac=1, random_state=0)
+    assert audit_table(frame.sort_values("y"), target="y").time is None
+    frame["y"] = rng.normal(size=300).cumsum()[frame.index]
+    assert audit_table(frame, target="y").time.tolist() == frame.index.tolist()
+
+
+def test_a_series_without_dates_is_only_suspected(rng):
+    frame = noise(rng)
+    frame.iloc[:, :-1] = frame.iloc[:, :-1].cumsum()
+    audited = audit_table(frame, target="y")
+    assert audited.time is None
+    assert "time=rows" in audited.findings.warnings[0]
+    assert audit_table(frame, target="y", time="rows").time.tolist() == list(range(300))
+
+
+def test_copies_are_held_out_together_but_equal_categories_are_not(rng):
+    origin = np.r_[np.arange(300), rng.integers(300, size=40)]
+    assert same_partition(audit_table(noise(rng).iloc[origin], target="y").groups, origin)
+    survey = pd.DataFrame(rng.random((500, 1)) + rng.normal(0, 0.2, (500, 12)) > 0.5).add_prefix("q")
+    assert audit_table(survey.assign(y=rng.integers(0, 2, 500)), target="y").groups is None
+    ages = pd.DataFrame({"age": rng.integers(18, 90, 500), "sex": rng.choice(["f", "m"], 500), "y": survey.q0})
+    assert audit_table(ages, target="y").groups is None
+
+
+LEAKS = {
+    "spelled": (lambda f: f.kind + f.dose.astype(str), ["kind", "dose"]),
+    "cut": (lambda f: np.where(f.x2 > 0.3, "high", "low"), ["x2"]),
+    "transformed": (lambda f: np.exp(-f.x1), ["x1"]),
+    "total": (lambda f: f.x0 + 2 * f.x4, ["x0", "x4"]),
+    "noisy": (lambda f: f.x0 + 0.1 * np.sin(f.index), []),
+}
+
+
+@pytest.mark.parametrize(("make_target", "expected"), LEAKS.values(), ids=LEAKS)
+def test_columns_that_determine_the_target_are_named_but_kept(rng, make_target, expected):
+    frame = noise(rng).assign(
+        kind=rng.choice(["p", "q"], 300), dose=rng.integers(0, 3, 300), sex=rng.integers(0, 2, 300)
+    )
+    audited = audit_table(frame.assign(y=make_target), target="y")
+    assert audited.findings.determined_by == expected
+    assert len(audited.findings.warnings) == bool(expected)
+    assert audited.features.shape[1] == 9
+
+
+def test_predictive_absence_is_pointed_out(rng):
+    frame = noise(rng)
+    frame.loc[frame.index[frame.y == "b"][:50], "x3"] = np.nan
+    frame.loc[rng.random(300) < 0.3, "x1"] = np.nan
+    (warning,) = audit_table(frame, target="y").findings.warnings
+    assert "in 'x3': all of the 50 rows that lack 'x3' are in class 'b'" in warning
+
+
+def test_sparse_columns_stay_sparse(rng):
+    values = rng.poisson(0.3, (60, 5)) * [1.0, 0, 1, 1, 1]
+    frame = pd.DataFrame.sparse.from_spmatrix(sparse.csc_array(values), columns=list("abcde"))
+    features = audit_table(frame.assign(y=np.arange(60) % 2), target="y").features
+    np.testing.assert_array_equal(features.sparse.to_coo().toarray(), np.delete(values, 1, axis=1))
+
+
+@pytest.mark.parametrize(("target", "name"), [(-1, "y"), (1, "x0"), ("7", "y"), ("Y", "y")])
+def test_target_by_position_or_in_another_case(rng, target, name):
+    assert audit_table(noise(rng), target=target).findings.target == name
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"target": "colur"}, "Did you mean 'colour'"),
+        ({"target": 0}, "count from 1"),
+        ({"target": "same"}, "'same' has only one class"),
+        ({"target": "label"}, "300 classes in 300 rows"),
+        ({"groups": "y"}, "is the target"),
+        ({"time": "colour"}, "needs dates or numbers"),
+        ({"keep": ["same"]}, "is constant"),
+        ({"keep": ["x0"], "ignore": ["x0"]}, "both ignore and keep"),
+        ({"ignore": ["x0", "colour"]}, "No column is left"),
+    ],
+)
+def test_bad_settings(rng, settings, message):
+    frame = noise(rng, n_columns=1).assign(same=1, colour=["red", "blue"] * 150, label=[f"r{i}" for i in range(300)])
+    with pytest.raises(InputError, match=message):
+        audit_table(frame, **{"target": "y"} | settings)
