@@ -137,6 +137,12 @@ def observed_range(values: Matrix) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _varies(values: Matrix, names: Any) -> np.ndarray:
+    if isinstance(values, np.ndarray):
+        # Usually the first rows settle it, and one finite sum rules out infinity: a third of the cost of the range.
+        with np.errstate(all="ignore"):
+            varies = np.ptp(values[:32], axis=0) > 0
+            if varies.all() and np.isfinite(np.ones(len(values), values.dtype) @ values).all():
+                return varies
     low, high = observed_range(values)
     if len(infinite := np.flatnonzero(np.isinf(low) | np.isinf(high))):
         raise InputError(f"Column {names[infinite[0]]!r} contains infinity. Replace it with NaN or a number.")

@@ -72,6 +72,9 @@ class Ranking:
 
     def full_order(self, kept: np.ndarray) -> np.ndarray:
         """Every column once: `kept`, then `order`, then the rest by score, with ties to the lower index."""
-        leading = np.r_[kept, self.order[~np.isin(self.order, kept)]].astype(int)
-        by_score = np.argsort(-self.scores, kind="stable")  # NaN sorts last
-        return np.r_[leading, by_score[~np.isin(by_score, leading)]]
+        is_open = np.ones(len(self.scores), dtype=bool)
+        parts = []
+        for part in (kept, self.order, np.argsort(-self.scores, kind="stable")):  # NaN sorts last
+            parts.append(part[is_open[part]])
+            is_open[part] = False
+        return np.concatenate(parts)
