@@ -52,6 +52,14 @@ def test_replicates_are_found(rng, name, spell, unit):
     assert same_partition(audit_table(frame, target="y", ignore=[name]).groups, subject)
 
 
+def test_ids_that_start_with_the_class_or_with_a_random_number_show_no_groups(rng):
+    frame, kind = replicated(rng, 12, 25)
+    frame = frame.assign(y=kind, image_id=[f"fruit{k}_{row}" for row, k in enumerate(kind)])
+    assert audit_table(frame, target="y").groups is None
+    frame = noise(rng).assign(y=np.arange(300) < 4, order_id=[f"{rng.integers(1500)}-{row}" for row in range(300)])
+    assert audit_table(frame, target="y").groups is None
+
+
 def test_given_groups_with_gaps(rng):
     frame = noise(rng, 6).assign(site=["p", "q", None, "p", None, "q"], y=list("ababab"))
     assert audit_table(frame, target="y", groups="SITE").groups.tolist() == [0, 1, 2, 0, 3, 1]
@@ -138,6 +146,11 @@ def test_a_shuffled_series_is_found_by_its_target(rng):
     assert audit_table(frame.sort_values("y"), target="y").time is None
     frame["y"] = rng.normal(size=300).cumsum()[frame.index]
     assert audit_table(frame, target="y").time.tolist() == frame.index.tolist()
+
+
+def test_several_series_one_after_another(rng):
+    frame = noise(rng).assign(week=np.tile(pd.date_range("2024", periods=100, freq="W"), 3))
+    assert audit_table(frame, target="y").time.tolist() == list(range(100)) * 3
 
 
 def test_a_series_without_dates_is_only_suspected(rng):

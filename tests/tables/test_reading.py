@@ -147,6 +147,13 @@ def test_repeated_and_absent_names_become_unique(read):
     assert read('"x" "y"\n"r1" 1.5 2\n"r2" 3 4\n').columns.tolist() == ["column_1", "x", "y"]
 
 
+def test_names_from_two_rows_and_from_narrow_tables(read):
+    names = read("Before,,After,\nmean,sd,mean,sd\n1,5,3,2\n7,2,4,4\n").columns.tolist()
+    assert names == ["Before mean", "Before sd", "After mean", "After sd"]
+    assert read(",x,y\n0,5,3\n1,2,4\n").columns.tolist() == ["column_1", "x", "y"]
+    assert read("# of rooms,y\n5,3\n2,4\n").columns.tolist() == ["# of rooms", "y"]
+
+
 def test_bare_hundreds_show_that_points_mark_thousands(read):
     areas = [856, 1262, 920, 1145, 961, 1710]
     frame = read("area;rooms\n" + "".join(f"{area:,};3\n" for area in areas).replace(",", "."))
@@ -181,7 +188,7 @@ REFUSALS = [
     (b"PAR1\x15 cut short", "cannot be read"),
     (b"PK\x03\x04 cut short", "cannot be read"),
     ("1 1:2 2:3\n0 1:2 2:x\n", "Line 2 is not valid svmlight"),
-    ("@relation r\n@attribute a real\n@data\n1\nx\n", "line 5"),
+    ("@relation r\n@attribute a real\n@data\n1\nx\n", "Line 5 is not valid ARFF"),
 ]
 
 

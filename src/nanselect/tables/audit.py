@@ -45,8 +45,10 @@ class AuditedTable:
     groups: np.ndarray | None  # codes from 0
     time: np.ndarray | None  # codes from 0, in time order
     findings: Findings
+    scored: np.ndarray  # a mask over the rows of the table that was audited
 
 
+@np.errstate(over="ignore")  # a range too wide for a float fails every test, as it should
 def audit_table(
     frame: pd.DataFrame,
     *,
@@ -139,6 +141,7 @@ def audit_table(
         group_codes,
         None if order is None else pd.factorize(order.codes[scored], sort=True)[0],
         findings,
+        scored,
     )
 
 

@@ -18,7 +18,7 @@ ROW_LABELS = {"index", "unnamed 0", "row", "no", "nr", "#", "key", "obs", "rowid
 PARTS = {"train", "training", "test", "testing", "valid", "validation", "val", "dev", "holdout"}
 MANY_LEVELS = 50
 MAX_ROW_COUNTERS = 3  # with more columns of 1..n than this, they are ranks
-_MAY_BE_ID = re.compile("|".join(sorted(ID_WORDS | NUMBER_WORDS | ROW_LABELS | {"unnamed", "num"})), re.IGNORECASE)
+_MAY_BE_ID = re.compile("|".join(sorted(ID_WORDS | NUMBER_WORDS | ROW_LABELS | {"unnamed"})), re.IGNORECASE)
 
 
 def named_as_id(name: str) -> bool:
@@ -59,15 +59,11 @@ def find_identifiers(profile: Profile) -> dict[int, str]:
         if profile.kinds[position] == "date" or present[position] < 5:
             continue
         counts = np.bincount(codes[codes >= 0])
-        # Categories recur. A column of few cells may be rare remarks, whose presence is information.
-        if len(counts) > 0.9 * present[position] >= 0.45 * len(codes) or (
-            len(counts) > max(0.5 * present[position], MANY_LEVELS)
-            and np.mean(counts == 1) > 0.5
-            and present[position] > len(codes) / 2
-        ):
-            found[position] = (
-                f"an identifier or free text: {len(counts):,} different values in {present[position]:,} rows"
-            )
+        # Categories recur. And a column that is mostly gaps may be rare remarks, whose presence is information.
+        all_distinct = len(counts) > 0.9 * present[position]
+        mostly_distinct = len(counts) > max(0.5 * present[position], MANY_LEVELS) and np.mean(counts == 1) > 0.5
+        if (all_distinct or mostly_distinct) and present[position] >= len(codes) / 2:
+            found[position] = f"an identifier or free text: {len(counts):,} values in {present[position]:,} rows"
     varied = (profile.high - profile.low >= np.minimum(present / 2, MANY_LEVELS) - 1) & (present >= 5)
     for position in np.flatnonzero(varied & (profile.whole | (profile.kinds == "other"))).tolist():
         if position not in found and named_as_id(profile.name(position)):

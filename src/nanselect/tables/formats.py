@@ -5,16 +5,17 @@ import re
 import warnings
 import zipfile
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from nanselect.errors import InputError, unknown
 from nanselect.tables.layout import HEAD_ROWS, find_layout
-from nanselect.tables.names import listing, match_names
+from nanselect.tables.names import listing, match_names, quoted, words
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.raw import RawTable
-from nanselect.tables.source import CHUNK, Source, check_shape
+from nanselect.tables.source import CHUNK, MAX_BYTES, Source, check_shape
 from nanselect.tables.trimming import trim
 
 MAX_WORKBOOK_BYTES = 4_000_000_000  # once unpacked
@@ -106,8 +107,16 @@ def read_parquet(source: Source, options: ReadOptions) -> RawTable:
 
     with source.open() as stream:
         file = parquet.ParquetFile(stream)
-        check_shape(file.metadata.num_rows, file.metadata.num_columns)
-        return RawTable(file.read(use_pandas_metadata=True).to_pandas(date_as_object=False))
+        about = file.metadata
+        check_shape(about.num_rows, about.num_columns)
+        if sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)) > MAX_BYTES:
+            raise InputError(f"The file unpacks to more than the limit of {MAX_BYTES:,} bytes.")
+        table = file.read()
+    try:
+        frame = table.to_pandas(date_as_object=False)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"The file's description of its columns is damaged: {quoted(error)}.") from None
+    return RawTable(frame)
 
 
 def read_arff(source: Source, options: ReadOptions) -> RawTable:
@@ -118,10 +127,20 @@ def read_arff(source: Source, options: ReadOptions) -> RawTable:
         raise InputError(f"The limit for ARFF is {MAX_SHEET_CELLS:,} cells. Save the table as CSV or svmlight.")
     # The reader has no date type; as text, dates are recognised like any others.
     dated = re.compile(r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""")
+    last = (0, "")
+
+    def lines() -> Iterator[str]:
+        nonlocal last
+        for last in enumerate(source.lines(), 1):
+            yield dated.sub(r"\1string", last[1])
+
     try:
-        content = arff.load(dated.sub(r"\1string", line) for line in source.lines())
-    except arff.ArffException as error:
-        raise InputError(f"Not valid ARFF. {error}") from None
+        content = arff.load(lines())
+    except UnicodeError:
+        raise
+    except (arff.ArffException, ValueError) as error:  # the reader's own messages break on a % in the line
+        fault = " ".join(words(type(error).__name__))
+        raise InputError(f"Line {last[0]:,} is not valid ARFF ({fault}): {quoted(last[1].strip())}.") from None
     frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
     return RawTable(frame, decimal=".")
 

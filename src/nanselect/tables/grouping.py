@@ -1,5 +1,6 @@
 """Rows that replicate one subject, or copy one another, and so must be held out together."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from nanselect.tables.targets import Target
 SUBJECTS = {"subject", "subj", "patient", "participant", "donor", "mouse", "rat", "animal", "individual", "respondent"}
 # Subjects only with "id" or "number" beside them: alone, these often name a kind or a count.
 NUMBERED_SUBJECTS = {"person", "customer", "client", "user", "student", "employee", "household", "member", "child"}
+_ANY_SUBJECT = re.compile("|".join(sorted(SUBJECTS | NUMBERED_SUBJECTS)), re.IGNORECASE)
 GROUP_WORDS = {"group", "groups", "batch", "molecule", "specimen", "sample", "speaker", "family", "session", "name"}
 MIN_GROUPS = 5
 MIN_UNNAMED_GROUPS = 15
@@ -53,6 +55,9 @@ def find_groups(profile: Profile, identifiers: set[int], usable: np.ndarray, tar
         sizes = np.bincount(codes[codes >= 0])
         if len(sizes) < MIN_GROUPS or sizes[sizes > 1].sum() < 0.1 * len(codes) or sizes.max() > len(codes) / 2:
             continue
+        shared = 0.0 if target is None else _target_likeness(codes, target)
+        if target is not None and shared >= 0.95 and len(sizes) < 2 * len(target.classes):
+            continue  # the classes by another name: holding one out would leave nothing to learn it from
         # A few words under "subject" or "animal" are kinds, such as history or cat.
         labels = profile.frame.iloc[:200, candidate.position].astype("str")
         kinds = len(sizes) < MIN_UNNAMED_GROUPS and len(words(name)) == 1 and labels.str.fullmatch(r"\D{3,}").any()
@@ -65,7 +70,6 @@ def find_groups(profile: Profile, identifiers: set[int], usable: np.ndarray, tar
         if measurements is None:
             measurements = _Measurements(profile, usable & ~np.isin(np.arange(len(usable)), list(identifiers)))
         alike = measurements.likeness(candidate)
-        shared = 0.0 if target is None else _target_likeness(codes, target)
         # A category may well predict the target. Only a subject also fixes most of the measurements.
         if alike >= 0.8 or (shared >= 0.95 and alike >= 0.3) or (id_like and (alike >= 0.3 or shared >= 0.8)):
             evidence = "have the same target" if shared >= 0.95 else "are far more alike than others"
@@ -108,17 +112,12 @@ def _prefixes(profile: Profile, position: int) -> list[_Candidate]:
 
 
 def _names_a_subject(name: str) -> bool:
-    lowered = name.lower()
-    if not any(subject in lowered for subject in _ANY_SUBJECT):  # quick, for a great many columns
+    """Patient, MouseID and user_no do; patient_age, n_patients and user do not."""
+    if not _ANY_SUBJECT.match(name):  # quick, for a great many columns
         return False
-    parts = words(name[:-2] + " id" if lowered.endswith("id") else name)
-    nouns = [part for part in parts if part not in ID_WORDS | NUMBER_WORDS - {"num", "no"} and part != "name"]
-    if nouns[1:] in (["no"], ["num"]):
-        nouns.pop()
-    return len(nouns) == 1 and (nouns[0] in SUBJECTS or (nouns[0] in NUMBERED_SUBJECTS and len(parts) > 1))
-
-
-_ANY_SUBJECT = tuple(SUBJECTS | NUMBERED_SUBJECTS)
+    noun, *rest = words(re.sub("(?i)id$", " id", name))
+    numbered = set(rest) <= ID_WORDS | NUMBER_WORDS | {"name"}
+    return numbered and (noun in SUBJECTS or (noun in NUMBERED_SUBJECTS and bool(rest)))
 
 
 def _unit(name: str) -> str:
@@ -126,7 +125,7 @@ def _unit(name: str) -> str:
     if not 1 <= len(nouns) <= 2 or min(map(len, nouns)) < 3 or nouns[0] in ("column", "groups", "unnamed"):
         return "group"
     noun = " ".join(nouns)
-    noun = noun[:-2] if noun.endswith("id") and noun[:-2] in _ANY_SUBJECT else noun
+    noun = noun[:-2] if noun.endswith("id") and _ANY_SUBJECT.fullmatch(noun[:-2]) else noun
     return "subject" if noun == "subj" else noun
 
 
@@ -158,11 +157,12 @@ def _explained(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The share of each column's variance that lies between groups: near 0 by chance, however small the groups."""
     codes, values = pd.factorize(codes[codes >= 0])[0], values[codes >= 0]
     sizes = np.bincount(codes)
-    if len(codes) - len(sizes) < 10:
+    if (repeats := len(codes) - len(sizes)) < 10:
         return np.zeros(values.shape[1])
     within = np.array([np.sum((column - (np.bincount(codes, column) / sizes)[codes]) ** 2) for column in values.T])
-    total = values.var(axis=0, ddof=1)
-    return np.where(total > 0, 1 - within / (len(codes) - len(sizes)) / np.maximum(total, 1e-300), 0)
+    # Where nearly all rows have one value, a few pairs of rows agree by luck.
+    telling = repeats * (values != np.median(values, axis=0)).mean(axis=0) >= 5
+    return np.where(telling, 1 - within / repeats / np.maximum(values.var(axis=0, ddof=1), 1e-300), 0)
 
 
 def _target_likeness(codes: np.ndarray, target: Target) -> float:

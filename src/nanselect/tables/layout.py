@@ -2,9 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
+import pandas as pd
 
 from nanselect.errors import InputError
 from nanselect.tables.dates import looks_like_date
@@ -58,8 +58,9 @@ def find_layout(rows: list[Row], lines: list[int], header: int | str) -> Layout:
         first = used[start + labels - 1] + 1
         names = _fit_names(rows[used[top]], rows[first:], width, lines[used[top]])
         naming = [used[top]]
-        if start + labels > 1 and (joined := _join_names(*(rows[i] for i in used[start + labels - 2 :][:2]), names)):
-            names, naming = joined, used[start + labels - 2 :][:2]
+        pair = used[max(start + labels - 2, 0) : start + labels]
+        if joined := _join_names(rows[pair[0]], rows[pair[-1]], names):
+            names, naming = joined, pair
         skipped = [index for index in used[: start + labels] if index not in naming]
         if all(_is_value(name) for name in sample[top] if name):
             notes.append(f"Took the numbers on line {lines[used[top]]} as column names. Override with header=none.")
@@ -137,7 +138,7 @@ def _join_names(upper: Row, lower: Row, names: Row) -> Row | None:
     given = [name for name in names if name.strip()]
     if len(set(given)) == len(given) or not len(upper) == len(lower) == len(names) or sum(map(bool, upper)) < 2:
         return None
-    spans = accumulate(upper, lambda left, cell: cell if cell.strip() else left)  # a merged cell has one value
+    spans = pd.Series([cell.strip() or None for cell in upper]).ffill().fillna("")  # a merged cell has one value
     joined = [f"{span} {name}".strip() for span, name in zip(spans, lower, strict=True)]
     return joined if len(set(joined)) == len(joined) else None
 

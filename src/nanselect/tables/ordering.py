@@ -50,10 +50,11 @@ def find_order(
         if codes.max() + 1 < MIN_MOMENTS or np.mean(codes < 0) > 0.05:
             continue
         moves = np.diff(codes[codes >= 0])
-        # A clock that goes back now and then, as between two subjects' series, is no order of the whole table.
-        if max(moves[moves > 0].sum(), -moves[moves < 0].sum()) > 10 * min(
-            moves[moves > 0].sum(), -moves[moves < 0].sum()
-        ):
+        forward, back = moves[moves > 0], -moves[moves < 0]
+        one_series = max(forward.sum(), back.sum()) > 10 * min(forward.sum(), back.sum())
+        # Each shop's series in turn. Among subjects that are held out whole, this is only the order of their visits.
+        several = profile.kinds[position] == "date" and not grouped and len(forward) > 20 * len(back)
+        if one_series or several:
             return Order(codes, position, f"The rows are in order of {name!r}, {FORWARD}"), []
         if profile.kinds[position] != "date" or grouped or target is None:
             continue

@@ -20,8 +20,9 @@ from nanselect.tables.raw import RawTable
 from nanselect.tables.sentinels import blank_codes, find_sentinels
 
 Recipe = dict[str, Step]
+TYPES = ("number", "text", "date", "verbatim")
 CHANGE_NOTES = {
-    "marked": "Read {cells} as gaps in {columns}: {examples}. Override with verbatim=COLUMN.",
+    "marked": "Took {cells} in {columns} to be missing: {examples}. Override with verbatim=COLUMN.",
     "unreadable": "Could not read {cells} in {columns}, and left gaps: {examples}. To keep them, use text=COLUMN.",
     "respelled": "Matched {cells} in {columns} to a commoner spelling: {examples}. Override with verbatim=COLUMN.",
     "unseen": "Found {cells} in {columns} with categories not seen before: {examples}.",
@@ -104,9 +105,7 @@ def replay_repairs(raw: RawTable, recipe: Recipe) -> RepairedTable:
     frame = _plain_types(frame[[found[name] for name in recipe]].set_axis(list(recipe), axis=1))
     steps = {name: dict(step) for name, step in recipe.items()}
     for name, step in steps.items():
-        if step.get("type") not in ("number", "text", "date", "verbatim") or (step["type"] == "text") != (
-            "levels" in step
-        ):
+        if step.get("type") not in TYPES or (step["type"] == "text" and "levels" not in step):
             raise InputError(f"The saved repairs for {name!r} are damaged, or come from a later version.")
     frame = _convert(frame, _cells_to_convert(frame, column_kinds(frame), steps), steps, raw.decimal, None, notes)
     return RepairedTable(_blank_codes(frame, steps, notes)[0], notes, recipe)

@@ -33,10 +33,11 @@ def _in_single(code: float) -> float:
     return float(np.float32(code)) if abs(code) < 2**24 else code
 
 
+@np.errstate(over="ignore")
 def _evidence(
     frame: pd.DataFrame, positions: np.ndarray, ends: np.ndarray, code: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """In which columns the code is out of place beyond doubt, and in which it is given that it is a code."""
+    """Where the code is out of place beyond doubt, and where it is likely to be once another column shows that."""
     measured = []
     for part, values in number_blocks(frame, positions):
         coded = values == ends[part]
