@@ -48,7 +48,9 @@ class LassoSelector(Tunable):
         y, first = (Y[:, 0], start[:, 0]) if Y.shape[1] == 1 else (Y, start.T)
         # Which columns are in the model settles long before their coefficients' last digits do.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            path = enet_path(X, y, l1_ratio=self._sparse_share(), alphas=[alpha], coef_init=first, tol=TOLERANCE)
+            path = enet_path(
+                X, y, l1_ratio=self._sparse_share(), alphas=[alpha], coef_init=first, tol=TOLERANCE, random_state=0
+            )
         return path[1].T.reshape(start.shape)
 
     def _sparse_share(self) -> float:

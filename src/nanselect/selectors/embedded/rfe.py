@@ -12,7 +12,6 @@ from nanselect.selectors.estimators import Wrapper, fill_gaps, fit_copy, seeded,
 from nanselect.selectors.options import number, progress_bar, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 
-N_TREES = 100
 FEW = 5  # below k, elimination goes on down to this many, so that the chosen columns are in order too
 
 
@@ -25,7 +24,7 @@ class RFESelector(Wrapper):
         It gets numbers unscaled, and gaps as NaN if it takes them or else at the mean. By default a random forest.
     step : int or float
         How many columns a round drops, or below 1 what share of those that remain.
-    n_jobs : int, optional
+    n_estimators, n_jobs : int
         For the default forest.
     progress : "auto" or bool
 
@@ -37,12 +36,14 @@ class RFESelector(Wrapper):
     """
 
     step: int | float = 0.3
+    n_estimators: int = 100
     n_jobs: int | None = None
     progress: bool | str = "auto"
 
     def _rank(self, problem: Problem) -> Ranking:
+        n_trees = whole_number("n_estimators", self.n_estimators)
         model = (
-            forest(problem, N_TREES, self.n_jobs) if self.estimator is None else seeded(self.estimator, problem.seed)
+            forest(problem, n_trees, self.n_jobs) if self.estimator is None else seeded(self.estimator, problem.seed)
         )
         inputs = Inputs.of(problem, standardise=self.estimator is None)
         values = inputs.values if takes_gaps(model) else fill_gaps(inputs.values, problem.weights)[0]

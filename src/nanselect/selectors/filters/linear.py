@@ -79,11 +79,13 @@ class Chi2Selector(Tunable):
 
     def _rank(self, problem: Problem) -> Ranking:
         spread = problem.columns.one_hot()
-        sums = _class_moments(problem, spread)
-        low, high = observed_range(spread.values)
-        found = sums.total + sums.count * (sums.origin - (low if self.rescale else np.minimum(low, 0)))
-        if self.rescale:
-            found = ratio(found, high - low)
+        sums = Moments.of(spread.values, _class_weights(problem), None)
+        found = sums.total + sums.count * sums.origin
+        stored = spread.values if isinstance(spread.values, np.ndarray) else spread.values.data
+        if self.rescale or np.fmin.reduce(stored, axis=None, initial=0) < 0:
+            low, high = (np.nan_to_num(bound).astype(float) for bound in observed_range(spread.values))
+            found = sums.total + sums.count * (sums.origin - (low if self.rescale else np.minimum(low, 0)))
+            found = ratio(found, high - low) if self.rescale else found
         expected = sums.count * ratio(found.sum(axis=0), sums.count.sum(axis=0))
         statistic = np.bincount(spread.owner, ratio((found - expected) ** 2, expected).sum(axis=0))
         return Ranking(np.maximum(statistic - _extra_freedom(problem, _levels_seen(spread, found.sum(axis=0))), 0))
@@ -115,7 +117,7 @@ def explained_share(problem: Problem, best_class: bool = False) -> np.ndarray:
     """
     spread, weights = problem.columns.one_hot(), problem.repeats
     if problem.task == "classification":
-        sums = _class_moments(problem, spread)
+        sums = Moments.of(spread.values, _class_weights(problem), weights)
         seen, total = sums.count.sum(axis=0), sums.total.sum(axis=0)
         between = ratio((sums.total - sums.count * ratio(total, seen)) ** 2, sums.count)
         explained = between.sum(axis=0)
@@ -133,9 +135,8 @@ def explained_share(problem: Problem, best_class: bool = False) -> np.ndarray:
     return np.clip(statistic / weights.sum() / np.maximum(np.minimum(levels, problem.n_classes) - 1, 1), 0, 1)
 
 
-def _class_moments(problem: Problem, spread: OneHot) -> Moments:
-    members = problem.y == np.arange(problem.n_classes)[:, None]
-    return Moments.of(spread.values, members * problem.repeats, problem.repeats)
+def _class_weights(problem: Problem) -> np.ndarray:
+    return (problem.y == np.arange(problem.n_classes)[:, None]) * problem.repeats
 
 
 def _scatter(squares: np.ndarray, total: np.ndarray, count: np.ndarray) -> np.ndarray:

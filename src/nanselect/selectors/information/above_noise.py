@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from itertools import chain, zip_longest
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from nanselect.preprocessing.columns import Columns
 from nanselect.selectors.filters.moments import ratio
 from nanselect.selectors.information.counts import Counts, conditional, redundancy
+from nanselect.selectors.information.greedy import joint_order
 from nanselect.selectors.information.measures import beyond_chance, dependence, entropy, repeats_if_weighted
 from nanselect.selectors.information.mixture import SLICES, bin_by_mixture
 from nanselect.selectors.options import Tunable, number, whole_number
@@ -140,7 +140,7 @@ class SemisupervisedInfoSelector(AboveNoiseSelector):
 
 
 class MergedInfoSelector(SemisupervisedInfoSelector, SupervisedInfoSelector):
-    """The union of `info_supervised` and `info_semisupervised`, taken from each in turn. Gaps are as in those.
+    """The union of `info_supervised` and `info_semisupervised`, put in order by `jmi`. Gaps are as in those.
 
     >>> from sklearn.datasets import load_iris
     >>> MergedInfoSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).k_
@@ -149,7 +149,7 @@ class MergedInfoSelector(SemisupervisedInfoSelector, SupervisedInfoSelector):
 
     def _choose(self, candidates: Problem) -> list[int]:
         both = (method._choose(self, candidates) for method in (SupervisedInfoSelector, SemisupervisedInfoSelector))
-        return [column for column in chain(*zip_longest(*both)) if column is not None]
+        return joint_order(candidates, np.union1d(candidates.kept, np.union1d(*both))).tolist()
 
 
 def _floor(table: np.ndarray, n_probes: int, rng: np.random.Generator) -> np.ndarray:

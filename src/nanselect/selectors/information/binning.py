@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 import numpy as np
 from scipy import sparse
@@ -77,9 +78,9 @@ class Binned:
         """The highest code in any column."""
         return max(1, int(self.codes.max(initial=0)), int(self.zero_code.max()))
 
-    def spans(self, extra_cells: int = 0) -> Iterator[slice]:
+    def spans(self, extra_cells: int = 0, cells: int = BLOCK_CELLS) -> Iterator[slice]:
         """Runs of columns small enough to work on in the cache, when each also needs `extra_cells` of room."""
-        block = (self.starts[:-1] + (1 + extra_cells) * np.arange(self.n_columns)) // BLOCK_CELLS
+        block = (self.starts[:-1] + (1 + extra_cells) * np.arange(self.n_columns)) // cells
         edges = np.r_[0, np.flatnonzero(np.diff(block)) + 1, self.n_columns]
         return map(slice, edges[:-1], edges[1:])
 
@@ -104,25 +105,40 @@ class Binned:
         The code axis starts with `GAP` and has at least `width` bins after it.
         """
         totals = np.bincount(labels, weights, n_labels)
-        for span in self.spans(extra_cells=n_labels * max(width, self.n_bins)):
+        # Only the tables take much room, so the runs can be longer than those that are sorted.
+        for span in self.spans(extra_cells=4 * n_labels * max(width, self.n_bins), cells=4 * BLOCK_CELLS):
             cells, n_columns = slice(self.starts[span.start], self.starts[span.stop]), span.stop - span.start
             codes, zero_code, columns = self.codes[cells], self.zero_code[span], np.arange(n_columns)
-            n_codes = 1 + max(width, int(codes.max(initial=0)), int(zero_code.max()))
-            place = codes * np.intp(n_columns)
+            shape = n_labels, 1 + max(width, int(codes.max(initial=0)), int(zero_code.max())), n_columns
             if self.rows is None:
-                grid = place.reshape(n_columns, -1)
-                grid += columns[:, None]
-                grid += labels * (n_codes * n_columns)
-                mass = None if weights is None else np.tile(weights, n_columns)
-            else:
-                place += np.repeat(columns, np.diff(self.starts[span.start : span.stop + 1]))
-                place += labels[self.rows[cells]] * (n_codes * n_columns)
-                mass = None if weights is None else weights[self.rows[cells]]
-            table = np.bincount(place, mass, n_labels * n_codes * n_columns).reshape(n_labels, n_codes, n_columns)
-            if self.rows is not None:
-                implicit = totals[:, None] - table.sum(axis=1)
-                table[:, zero_code, columns] += implicit * (implicit > 1e-9 * totals[:, None])  # not rounding error
+                yield _count_dense(codes.reshape(n_columns, -1), labels, weights, *shape[:2])
+                continue
+            rows, owner = self.rows[cells], np.repeat(columns, np.diff(self.starts[span.start : span.stop + 1]))
+            place = np.ravel_multi_index((labels[rows], codes, owner), shape)
+            table = np.bincount(place, None if weights is None else weights[rows], prod(shape)).reshape(shape)
+            table = table.astype(totals.dtype)
+            implicit = totals[:, None] - table.sum(axis=1)
+            table[:, zero_code, columns] += implicit * (implicit > 1e-9 * totals[:, None])  # not rounding error
             yield table
+
+
+def _count_dense(
+    codes: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, n_labels: int, n_codes: int
+) -> np.ndarray:
+    """Weights by (label, code, column), from codes by (column, row)."""
+    n_columns, half = len(codes), (len(codes) + 1) // 2
+    if n_columns > 1 and n_codes <= 16 and 3 * n_labels * n_codes**2 < len(labels):
+        # With many rows, it is quicker to count two columns as one and take the margins.
+        pairs = _count_dense(codes[:half] * n_codes + codes[-half:], labels, weights, n_labels, n_codes**2)
+        pairs = pairs.reshape(n_labels, n_codes, n_codes, half)
+        return np.concatenate([pairs.sum(axis=2)[..., : n_columns - half], pairs.sum(axis=1)], axis=2)
+    size = n_labels * n_codes * n_columns
+    narrow = np.min_scalar_type(size).type  # narrow integers are quicker to add
+    place = codes * narrow(n_columns)
+    place += np.arange(n_columns, dtype=narrow)[:, None]
+    place += (labels * (n_codes * n_columns)).astype(narrow)
+    mass = None if weights is None else np.tile(weights, n_columns)
+    return np.bincount(place.ravel(), mass, size).reshape(n_labels, n_codes, n_columns)
 
 
 def _cut_dense(block: np.ndarray, levels: np.ndarray, n_bins: int, weights: np.ndarray | None) -> np.ndarray:

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 NEIGHBOURS_HELD = (5, 10, 25)  # the kernels are compiled anew for each, so other counts round up to one of these
-FEWEST_IN_STEP = 8  # fewer subsets would leave most vector lanes idle
+FEWEST_IN_STEP = 5  # fewer subsets would leave most vector lanes idle
 
 
 class Neighbours:
@@ -33,7 +33,7 @@ class Neighbours:
         in_all = members.all(axis=0)
         shared, varied, marks = columns[in_all], columns[~in_all], members[:, ~in_all]
         adding, dropping = ((marks.sum(axis=1) == count).all() for count in (1, len(varied) - 1))
-        if (adding or dropping) and len(members) >= FEWEST_IN_STEP:
+        if ((adding and len(shared)) or dropping) and len(members) >= FEWEST_IN_STEP:
             own = varied[(marks if adding else ~marks).argmax(axis=1)]
             own = np.r_[own, own[-1].repeat(-len(own) % kernel.LANES)]
             summed = shared if adding else np.r_[shared, varied]

@@ -15,7 +15,7 @@ FAR = 1e300
 
 # No fused multiply-add: dropping a column relies on a square, less itself, being exactly 0.
 compiled = njit(cache=True, nogil=True, fastmath={"nnan", "ninf", "nsz"})
-inlined = njit(inline="always")
+inlined = njit(forceinline=True, fastmath={"nnan", "ninf", "nsz"})
 
 
 @compiled
