@@ -1,7 +1,7 @@
 """One column of text or mixed cells: what it holds, and its values as that type.
 
-A *step* is the column's entry in the recipe. `infer_step` writes it and `apply_step` follows it, on the first file
-and on every later one. Both work on distinct cells, so a million rows of a few categories cost little.
+A *step* is the column's entry in the recipe. `infer_type` and `learn_levels` write it; the `to_` functions follow it,
+on the first file and on every later one. All work on distinct cells, so many rows of a few categories cost little.
 """
 
 import re
