@@ -60,6 +60,11 @@ fold_statistics:
   filepath: "intermediate/04_selection/{selector}_rankings.joblib"
   metadata: {kedro-viz: {layer: selection}}
 
+grid:
+  type: MemoryDataset
+  stage: evaluation
+  metadata: {kedro-viz: {layer: selection}}
+
 predictions:
   type: nanselect.workflow.datasets.StageTableDataset
   stage: evaluation
@@ -148,3 +153,44 @@ apply_checks:
   stage: apply
   filepath: checks.json
   metadata: {kedro-viz: {layer: reporting}}
+
+shapes:
+  type: nanselect.workflow.datasets.StageDataset
+  stage: sensitivity
+  filepath: intermediate/05_evaluation/shapes.joblib
+  metadata: {kedro-viz: {layer: evaluation}}
+
+sensitivity:
+  type: nanselect.workflow.datasets.ResultTableDataset
+  stage: sensitivity
+  filepath: sensitivity.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+sensitivity_report:
+  type: nanselect.workflow.datasets.ResultDataset
+  stage: sensitivity
+  filepath: sensitivity.html
+  metadata: {kedro-viz: {layer: reporting}}
+
+imputer_errors:
+  type: nanselect.workflow.datasets.ResultTableDataset
+  stage: imputation
+  filepath: imputers.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+# The comparison of several tables exists once for the run, in a folder of its own.
+comparison:
+  type: nanselect.workflow.datasets.ResultDataset
+  stage: comparison
+  filepath: results.json
+  metadata: {kedro-viz: {layer: comparison}}
+
+comparison_report:
+  type: nanselect.workflow.datasets.ResultDataset
+  stage: comparison
+  filepath: report.html
+  metadata: {kedro-viz: {layer: comparison}}
+
+"{table}_outcome":
+  type: MemoryDataset
+  copy_mode: assign

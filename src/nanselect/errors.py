@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad data or settings. The message is one line that names the cause."""
 
 
+class NoCompleteRows(InputError):
+    """Deleting the rows with gaps leaves nothing to learn from. In a study that is a finding, not a fault."""
+
+
 def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     spellings = {str(option).casefold(): str(option) for option in known}

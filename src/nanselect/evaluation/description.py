@@ -59,7 +59,9 @@ def _signals(table: StudyTable, y: np.ndarray, columns: Columns, encoding: Encod
     value, absence = value[best], absence[best]
     threshold = chi2.isf(FALSE_ALARMS / len(spread.owner), len(places) - 1)
     by_value = (value > threshold) & (value > MINOR_SHARE * absence)
-    by_absence = (absence > threshold) & (absence > MINOR_SHARE * value)
+    # A subject's rows tend to share their gaps, so they count as one piece of evidence.
+    replicates = 1 if table.groups is None else max(1, len(y) / (table.groups.max() + 1))
+    by_absence = (absence > threshold * replicates) & (absence > MINOR_SHARE * value)
     signals = np.select([by_value & by_absence, by_absence, by_value], ["both", "absence", "value"], "unclear alone")
 
     directions = []

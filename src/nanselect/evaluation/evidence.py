@@ -17,6 +17,7 @@ from nanselect.evaluation.stability import measure_stability
 class Evidence:
     ranking: pd.DataFrame  # a row per column, best first
     shared_by_halves: float | None
+    notes: list[str]
     loss_path: np.ndarray | None  # these two only where a network won
     architecture: tuple[int, ...] | None
 
@@ -46,4 +47,4 @@ def gather_evidence(experiment: Experiment, rankings: Sequence[Rankings], headli
     if "absence_share_" in final.explanations:
         ranking["absence_share"] = final.explanations["absence_share_"]
     network = (final.explanations.get(name) for name in ("loss_path_", "architecture_"))
-    return Evidence(ranking.sort_values("rank", ignore_index=True), stability.shared, *network)
+    return Evidence(ranking.sort_values("rank", ignore_index=True), stability.shared, stability.notes, *network)

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import joblib
 import numpy as np
 
+from nanselect.errors import InputError, NoCompleteRows
 from nanselect.preprocessing.design import StudyFold
 from nanselect.preprocessing.encoding import Table
 from nanselect.preprocessing.masks import Masks, Scenario, hide_packed
@@ -27,7 +28,9 @@ class Experiment:
     @property
     def fingerprint(self) -> str:
         """Identifies all that a fit depends on besides its own arguments. The seed fixes each scenario's mask."""
-        return joblib.hash((self.table.digest, self.seed, [fold.test for fold in self.folds]), coerce_mmap=True)
+        return joblib.hash(
+            (self.table.digest, self.seed, [(fold.model_train, fold.test) for fold in self.folds]), coerce_mmap=True
+        )
 
     @property
     def trials(self) -> list[tuple[Scenario, int]]:
@@ -40,10 +43,12 @@ class Failure:
     """Stands in for the result of a fit that raised, so that the other fits' results are kept."""
 
     message: str
+    is_finding: bool = False  # an outcome to report, not a fault
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
-        return cls(" ".join(f"{type(error).__name__}: {error}".removeprefix("InputError: ").split())[:400])
+        message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        return cls(" ".join(message.split())[:400], isinstance(error, NoCompleteRows))
 
 
 class Runner(Protocol):

@@ -1,12 +1,14 @@
 """Train the models on some columns of one fold, and predict its held-out rows."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
 from nanselect.evaluation.experiment import Experiment, Failure
 from nanselect.evaluation.models.registry import RECONSTRUCTION, model_function
 from nanselect.evaluation.models.split import Split
+from nanselect.evaluation.references import project
 from nanselect.preprocessing.columns import Columns
 from nanselect.preprocessing.design import Statistics
 from nanselect.preprocessing.encoding import Encoding
@@ -15,6 +17,14 @@ from nanselect.preprocessing.masks import AS_IS, Scenario
 from nanselect.preprocessing.scaling import Scaling
 
 MAX_RECONSTRUCTED = 500
+TRAINING_SAMPLE = 500
+
+
+class Fit(NamedTuple):
+    models: tuple[str, ...]
+    balanced: bool  # whether every class weighs the same
+    projection: tuple[str, int] | None = None
+    on_training_rows: bool = False  # whether predictions for a sample of the training rows follow the held-out ones
 
 
 def predict_subset(
@@ -23,16 +33,17 @@ def predict_subset(
     fold: int,
     columns: np.ndarray,
     statistics: Statistics,
-    models: list[str],
-    balanced: bool,
+    fit: Fit,
 ) -> dict[str, np.ndarray | Failure]:
     """Each model's prediction for the held-out rows: a quantity, a class code, or with two classes a margin.
 
-    `statistics` describes `columns` only, and `balanced` weighs every class the same.
-    Without a target, the prediction is each row's reconstruction error.
+    `statistics` describes `columns` only. Without a target, the prediction is each row's reconstruction error.
     """
     table, rows = experiment.table, experiment.folds[fold]
-    cells = experiment.cells(scenario, np.r_[rows.model_train, rows.test], columns)
+    predicted_rows = rows.test
+    if fit.on_training_rows and table.task != "unsupervised":
+        predicted_rows = np.r_[rows.test, sampled_training_rows(experiment, fold)]
+    cells = experiment.cells(scenario, np.r_[rows.model_train, predicted_rows], columns)
     values = _model_inputs(statistics.encoding.transform(cells), statistics.scaling, statistics.gap)
     if table.task == "unsupervised":
         return {RECONSTRUCTION: _reconstruction_errors(experiment, fold, np.nan_to_num(values))}
@@ -40,13 +51,16 @@ def predict_subset(
     y = table.y[rows.model_train]
     if table.classes:
         seen, codes = np.unique(y, return_inverse=True)
-        totals = np.ones(len(seen)) if balanced else np.bincount(table.y[rows.train])[seen]
+        totals = np.ones(len(seen)) if fit.balanced else np.bincount(table.y[rows.train])[seen]
         split = Split(values, codes, len(seen), class_weights(codes, totals), experiment.seed)
     else:
         split = Split(values, (y - y.mean()) / (y.std() or 1), 0, np.ones(len(y)), experiment.seed)
 
+    if fit.projection is not None:
+        split = project(split, *fit.projection)
+
     predictions: dict[str, np.ndarray | Failure] = {}
-    for model in models:
+    for model in fit.models:
         try:
             with warnings.catch_warnings(action="ignore"):  # an unconverged fit still has an honest held-out score
                 predicted = model_function(model)(split).astype(np.float64)
@@ -61,6 +75,10 @@ def predict_subset(
             predicted = seen[(predicted > 0 if len(seen) == 2 else predicted).astype(int)]
         predictions[model] = predicted
     return predictions
+
+
+def sampled_training_rows(experiment: Experiment, fold: int) -> np.ndarray:
+    return np.random.default_rng(experiment.seed).permutation(experiment.folds[fold].model_train)[:TRAINING_SAMPLE]
 
 
 def reconstruction_targets(experiment: Experiment, fold: int) -> tuple[np.ndarray, np.ndarray]:

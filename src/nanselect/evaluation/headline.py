@@ -10,7 +10,8 @@ import numpy as np
 
 from nanselect.errors import InputError
 from nanselect.evaluation.metrics import Weighting
-from nanselect.evaluation.predictions import ALL_COLUMNS, Predictions
+from nanselect.evaluation.predictions import Predictions
+from nanselect.evaluation.references import ALL_COLUMNS, REFERENCES
 from nanselect.preprocessing.folds import time_blocks
 from nanselect.selectors.sizing import fewest_within_noise
 
@@ -72,7 +73,7 @@ def find_headline(predictions: Predictions, k: int | None, resampling: Resamplin
     """Choose among the configurations without simulated gaps: at size `k`, or by the rule for k when it is None."""
     grid = predictions.grid
     as_is, baseline = grid["missing_rate"] == 0, grid["selector"] == ALL_COLUMNS
-    candidates = np.flatnonzero(as_is & ~baseline & (True if k is None else grid["k"] == k))
+    candidates = np.flatnonzero(as_is & ~grid["selector"].isin(REFERENCES) & (True if k is None else grid["k"] == k))
     winner, uncorrected, honest = _corrected(predictions, candidates, resampling)
     low, high = np.quantile(honest, [TAIL, 1 - TAIL])
     if predictions.metric.n_classes:

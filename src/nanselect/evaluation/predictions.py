@@ -3,37 +3,46 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nanselect.errors import InputError
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
-from nanselect.evaluation.fitting import predict_subset, reconstruction_targets
+from nanselect.evaluation.fitting import Fit, predict_subset, reconstruction_targets, sampled_training_rows
 from nanselect.evaluation.metrics import Metric, Weighting
-from nanselect.evaluation.models.registry import display_name
+from nanselect.evaluation.models.registry import CLASSES_ONLY, display_name
 from nanselect.evaluation.models.standard import SVM_ROWS
-from nanselect.evaluation.rankings import Method, Ranked, Rankings, rank_fold
-from nanselect.preprocessing.design import MAX_MODEL_ROWS, FoldStatistics
-from nanselect.preprocessing.masks import AS_IS, Scenario
+from nanselect.evaluation.rankings import Rankings
+from nanselect.evaluation.references import REFERENCES
+from nanselect.evaluation.requests import Plan, Request
+from nanselect.preprocessing.design import MAX_SCORED_ROWS, FoldStatistics
+from nanselect.preprocessing.study_table import StudyTable
 
-ALL_COLUMNS = "all"
-MAX_MODEL_CELLS = 150_000_000
-MAX_BOOSTED_COLUMNS = 2000  # XGBoost's histograms take time and memory for every column, used or not
-MAX_PREDICTIONS = 500_000_000
+MAX_CONFIGURATIONS, MAX_PREDICTIONS = 100_000, 500_000_000
 DIMENSIONS = ["selector", "classifier", "missing_rate", "k", "mechanism"]
 
 
-class Request(NamedTuple):
-    """Columns of one trial for some models to be tried on, and what their results count as."""
+@dataclass(frozen=True)
+class Grid:
+    """What to score, besides the selectors and the scenarios."""
 
-    selector: str
-    k: int
-    scenario: Scenario
-    fold: int
-    columns: np.ndarray
-    models: tuple[str, ...]
+    sizes: list[int]
+    models: Sequence[str]
+    metric: Metric
+    references: Sequence[str] = ()
+    training_scores: bool = False
+
+    def check(self, table: StudyTable, n_selectors: int, n_scenarios: int) -> None:
+        if table.task == "regression" and (unfit := set(self.models) & set(CLASSES_ONLY)):
+            raise InputError(f"{' and '.join(sorted(unfit))} cannot serve regression. Choose other classifiers.")
+        n_configurations = (n_selectors + len(self.references)) * len(self.sizes) * len(self.models) * n_scenarios
+        most = min(MAX_CONFIGURATIONS, MAX_PREDICTIONS // min(table.n_rows, 5 * MAX_SCORED_ROWS))
+        if n_configurations > most:
+            raise InputError(
+                f"The grid has {n_configurations:,} configurations; the limit for this table is {most:,}. "
+                "Give fewer selectors, sizes, classifiers or missing_rates."
+            )
 
 
 @dataclass(frozen=True)
@@ -42,11 +51,13 @@ class Predictions:
 
     grid: pd.DataFrame
     values: np.ndarray
+    details: pd.DataFrame  # a row for each configuration and fold, in that order
     rows: np.ndarray  # the table's rows that were scored
     folds: np.ndarray
     truth: np.ndarray
     metric: Metric
     failures: list[str]
+    warnings: list[str]
     notes: list[str]
 
     def scores(self, weighting: Weighting, places: np.ndarray | None = None) -> np.ndarray:
@@ -57,10 +68,11 @@ class Predictions:
     def by_fold(self) -> pd.DataFrame:
         n_folds = self.folds.max() + 1
         scores = self.scores(Weighting(self.folds, np.eye(n_folds)))
-        table = self.grid.loc[self.grid.index.repeat(n_folds)].assign(
-            fold=np.tile(np.arange(n_folds), len(self.grid)), metric=self.metric.name, score=scores.T.ravel()
+        table = self.grid.loc[self.grid.index.repeat(n_folds)].reset_index(drop=True)
+        table = table.assign(fold=table.index % n_folds, metric=self.metric.name, score=scores.T.ravel())
+        return (
+            table[[*DIMENSIONS[:-1], "fold", "metric", "score", "mechanism"]].join(self.details).dropna(subset="score")
         )
-        return table[[*DIMENSIONS[:-1], "fold", "metric", "score", "mechanism"]].dropna().reset_index(drop=True)
 
     def pooled(self) -> pd.DataFrame:
         """Each configuration's score over all held-out rows together."""
@@ -68,117 +80,78 @@ class Predictions:
 
 
 def predict_study(
-    experiment: Experiment,
-    statistics: FoldStatistics,
-    rankings: Sequence[Rankings],
-    sizes: list[int],
-    models: list[str],
-    metric: Metric,
-    run: Runner,
+    experiment: Experiment, statistics: FoldStatistics, rankings: Sequence[Rankings], grid: Grid, run: Runner
 ) -> Predictions:
     table, folds = experiment.table, experiment.folds
-    rows = np.concatenate([fold.test for fold in folds])
-    if (count := len(rankings) * len(sizes) * len(models) * len(experiment.masks) * len(rows)) > MAX_PREDICTIONS:
-        raise InputError(f"The grid needs {count:,} predictions; the limit is {MAX_PREDICTIONS:,}. Compare less.")
-    requests, failures, notes = _selector_requests(experiment, rankings, sizes, tuple(models))
-    requests += _baseline_requests(experiment, tuple(models), run, notes)
-    notes += _row_limit_notes(experiment, models)
+    plan = Plan(experiment, grid.sizes, tuple(grid.models), notes=_row_limit_notes(experiment, grid.models))
+    for ranking in rankings:
+        plan.add_selector(ranking)
+    plan.add_all_columns(run)
+    plan.add_references(grid.references if table.task != "unsupervised" else ())
 
-    # Selectors often agree on a subset, and the order of its columns does not matter: fit it once.
-    balanced = metric.name != "accuracy"
-    jobs, keys = {}, []
-    for _, _, scenario, fold, columns, names in requests:
-        columns = np.sort(columns)
-        keys.append((scenario, fold, columns.tobytes(), names))
-        jobs[keys[-1]] = (scenario, fold, columns, statistics[scenario, fold].select(columns), list(names), balanced)
-    slowest_first = sorted(jobs, key=lambda key: -len(key[2]))
-    results = run(predict_subset, experiment, [jobs[key] for key in slowest_first], "Scoring subsets")
-    by_key = dict(zip(slowest_first, results, strict=True))
-
-    parts: dict[tuple, list[np.ndarray]] = defaultdict(list)
-    for request, key in zip(requests, keys, strict=True):
-        result = by_key[key]
+    parts: dict[tuple, list[tuple[np.ndarray, dict[str, float]]]] = defaultdict(list)
+    for request, result in zip(plan.requests, _fit_once_each(plan, statistics, grid, run), strict=True):
         for model, predicted in ({"Scoring": result} if isinstance(result, Failure) else result).items():
-            name = display_name(model, table.task)
+            name, scenario = display_name(model, table.task), request.scenario
             if isinstance(predicted, Failure):
-                failures.append(f"{name} failed: {predicted.message}")
-            else:
-                scenario = request.scenario
-                parts[request.selector, name, scenario.rate, request.k, scenario.mechanism].append(predicted)
-    whole = {key: np.concatenate(by_fold) for key, by_fold in parts.items() if len(by_fold) == len(folds)}
-    failures = list(dict.fromkeys(failures))
-    if not any(selector != ALL_COLUMNS and not rate for selector, _, rate, *_ in whole):
-        raise InputError("No selector gave a result. " + " ".join([*failures, *notes][:2]))
+                plan.failures.append(f"{name} failed: {predicted.message}")
+                continue
+            held_out, trained = np.split(predicted, [len(folds[request.fold].test)])
+            key = (request.selector, name, scenario.rate, request.k, scenario.mechanism)
+            parts[key].append((held_out, _details(experiment, request, trained, grid.metric)))
+    whole = {key: by_fold for key, by_fold in parts.items() if len(by_fold) == len(folds)}
+    failures, warnings, notes = (list(dict.fromkeys(lines)) for lines in (plan.failures, plan.warnings, plan.notes))
+    if not any(selector not in REFERENCES and not rate for selector, _, rate, *_ in whole):
+        raise InputError("No selector gave a result. " + " ".join([*failures, *warnings, *notes[::-1]][:2]))
+
+    rows = np.concatenate([fold.test for fold in folds])
+    values = [np.concatenate([held_out for held_out, _ in by_fold]) for by_fold in whole.values()]
     return Predictions(
         grid=pd.DataFrame(list(whole), columns=DIMENSIONS),
-        values=np.array(list(whole.values()), dtype=np.float32 if table.classes else np.float64),
+        values=np.array(values, dtype=np.float32 if table.classes else np.float64),
+        details=pd.DataFrame(details for by_fold in whole.values() for _, details in by_fold),
         rows=rows,
         folds=np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]),
         truth=table.y[rows] if table.task != "unsupervised" else _row_spreads(experiment),
-        metric=metric,
+        metric=grid.metric,
         failures=failures,
-        notes=list(dict.fromkeys(notes)),
+        warnings=warnings,
+        notes=notes,
     )
 
 
-def _selector_requests(
-    experiment: Experiment, rankings: Sequence[Rankings], sizes: list[int], models: tuple[str, ...]
-) -> tuple[list[Request], list[str], list[str]]:
-    requests, failures, notes = [], [], []
-    for ranking in rankings:
-        if ranking.on_all_rows is None:
-            notes.append(f"{ranking.label} was left out: it cannot serve {experiment.table.task}.")
-            continue
-        for scenario in experiment.masks:
-            by_fold = [ranking.by_trial[scenario, fold] for fold in range(len(experiment.folds))]
-            needed = [*by_fold, ranking.on_all_rows] if scenario == AS_IS else by_fold
-            if failure := next((result for result in needed if isinstance(result, Failure)), None):
-                failures.append(f"{ranking.label} failed: {failure.message}")
-                continue
-            requests += [
-                Request(ranking.label, size, scenario, fold, ranked.best(size), models)
-                for size in sizes
-                for fold, ranked in enumerate(by_fold)
-                if isinstance(ranked, Ranked)
-            ]
-    return requests, failures, notes
+def _fit_once_each(plan: Plan, statistics: FoldStatistics, grid: Grid, run: Runner) -> list:
+    """A result for each request. Selectors often agree on a subset, and the order of its columns does not matter."""
+    balanced = grid.metric.name != "accuracy"
+    jobs, keys = {}, []
+    for _, _, scenario, fold, columns, models, projection in plan.requests:
+        columns = np.sort(columns)
+        keys.append((scenario, fold, columns.tobytes(), models, projection))
+        fit = Fit(models, balanced, projection, grid.training_scores)
+        jobs[keys[-1]] = (scenario, fold, columns, statistics[scenario, fold].select(columns), fit)
+    slowest_first = sorted(jobs, key=lambda key: -len(key[2]))
+    results = run(predict_subset, plan.experiment, [jobs[key] for key in slowest_first], "Scoring subsets")
+    by_key = dict(zip(slowest_first, results, strict=True))
+    return [by_key[key] for key in keys]
 
 
-def _baseline_requests(experiment: Experiment, models: tuple[str, ...], run: Runner, notes: list[str]) -> list[Request]:
-    """All columns for each model. Where those are too many, the best by a quick filter on the training rows."""
-    table = experiment.table
-    widest = MAX_MODEL_CELLS // max(len(fold.model_train) + len(fold.test) for fold in experiment.folds)
-    by_width = defaultdict(list)
-    for model in models:
-        by_width[min(table.n_columns, widest, MAX_BOOSTED_COLUMNS if model == "xgboost" else widest)].append(model)
-    requests = []
-    for width, names in by_width.items():
-        chosen = [np.arange(width)] * len(experiment.trials)
-        if width < table.n_columns:
-            screen = Method("variance" if table.task == "unsupervised" else "anova", width, {})
-            screened = run(rank_fold, experiment, [(screen, *trial) for trial in experiment.trials], "Screening")
-            chosen = [None if isinstance(ranked, Failure) else ranked.order for ranked in screened]
-            notes.append(
-                f"In the all-columns baseline, {', '.join(display_name(name, table.task) for name in names)} got the "
-                f"{width:,} best columns by {screen.name} on each training fold."
-            )
-        requests += [
-            Request(ALL_COLUMNS, table.n_columns, *trial, columns, tuple(names))
-            for trial, columns in zip(experiment.trials, chosen, strict=True)
-            if columns is not None
-        ]
-    return requests
+def _details(experiment: Experiment, request: Request, trained: np.ndarray, metric: Metric) -> dict[str, float]:
+    details: dict[str, float] = {"columns_used": request.projection[1] if request.projection else len(request.columns)}
+    if len(trained):
+        truth = experiment.table.y[sampled_training_rows(experiment, request.fold)]
+        details["training_score"] = float(metric.score(truth, trained, Weighting.pooled(len(truth)))[0])
+    return details
 
 
-def _row_limit_notes(experiment: Experiment, models: list[str]) -> list[str]:
-    most = max(len(fold.train) for fold in experiment.folds)
+def _row_limit_notes(experiment: Experiment, models: Sequence[str]) -> list[str]:
+    fold = max(experiment.folds, key=lambda fold: len(fold.train))
     notes = []
-    if most > MAX_MODEL_ROWS:
+    if len(fold.model_train) < len(fold.train):
         notes.append(
-            f"Selectors saw every training row, but each fold's models trained on, and were scored on, "
-            f"at most {MAX_MODEL_ROWS:,} rows drawn at random."
+            f"Selectors saw every training row, but a fold's models trained on {len(fold.model_train):,} rows "
+            f"drawn at random, and were scored on {len(fold.test):,}."
         )
-    if most > SVM_ROWS and "svm" in models:
+    if len(fold.model_train) > SVM_ROWS and "svm" in models:
         notes.append(f"The SVM trained on {SVM_ROWS:,} rows of each fold, since its time grows with their square.")
     return notes
 

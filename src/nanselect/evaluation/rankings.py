@@ -12,8 +12,9 @@ from nanselect.evaluation.experiment import Experiment, Failure, Runner
 from nanselect.preprocessing.masks import AS_IS, Scenario
 from nanselect.preprocessing.study_table import StudyTable
 from nanselect.selectors.registry import make_selector, selector_class
-from nanselect.selectors.sizing import MAX_AUTO_K, SIZES
+from nanselect.selectors.sizing import MAX_AUTO_K
 
+SIZES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30)
 EXPLANATIONS = ("absence_share_", "loss_path_", "architecture_")
 
 
@@ -62,7 +63,7 @@ def subset_sizes(table: StudyTable, k: int | None, sizes: list[int] | None) -> l
 
 
 def rank_study(experiment: Experiment, label: str, method: Method, run: Runner) -> Rankings:
-    tasks = selector_class(method.name).tasks
+    tasks = make_selector(method.name, **method.options).tasks
     if experiment.table.task not in tasks and "unsupervised" not in tasks:
         return Rankings(label, method)
     jobs = [(method, AS_IS, None), *((method, *trial) for trial in experiment.trials)]
@@ -92,6 +93,6 @@ def rank_rows(experiment: Experiment, method: Method, scenario: Scenario, rows: 
     selector.fit(cells, y, groups=groups, time=time)
     seconds, order = process_time() - start, np.argsort(selector.ranking_)
     if rows is not None:
-        return Ranked(order[: selector.k_], selector.k_, seconds, np.empty(0), {})
+        return Ranked(order[: selector.k_], selector.k_, seconds, selector.scores_.astype(np.float32), {})
     explanations = {name: getattr(selector, name) for name in EXPLANATIONS if hasattr(selector, name)}
     return Ranked(order, selector.k_, seconds, selector.scores_, explanations)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nanselect.evaluation.experiment import Experiment, Runner
+from nanselect.evaluation.experiment import Experiment, Failure, Runner
 from nanselect.evaluation.rankings import Method, Ranked, Rankings, rank_rows
 from nanselect.preprocessing.folds import make_folds, time_blocks
 from nanselect.preprocessing.masks import AS_IS
@@ -17,6 +17,7 @@ class Stability:
     shared: float | None  # the share of chosen columns on which disjoint halves agree
     in_folds: np.ndarray  # per column, the share of training folds that chose it
     in_halves: np.ndarray
+    notes: list[str]
 
 
 def measure_stability(experiment: Experiment, rankings: Rankings, k: int, run: Runner) -> Stability:
@@ -40,6 +41,11 @@ def measure_stability(experiment: Experiment, rankings: Rankings, k: int, run: R
         shared=float(np.mean(overlaps)) if pairs else None,
         in_folds=_frequencies(folds, table.n_columns),
         in_halves=_frequencies([half for pair in pairs for half in pair], table.n_columns),
+        notes=[
+            f"Stability could not be measured on a half: {each.message}"
+            for each in results
+            if isinstance(each, Failure)
+        ][:1],
     )
 
 

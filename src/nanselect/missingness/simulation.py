@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import rankdata
 
 from nanselect.errors import InputError, unknown
 from nanselect.preprocessing.columns import column_blocks
@@ -62,6 +61,8 @@ def gap_mask(table: Table, rate: float, mechanism: str, seed: int | None) -> np.
 
 def _risk_from_values(table: Table, mechanism: str, rate: float, rng: np.random.Generator) -> np.ndarray:
     """Log-odds plus logistic noise, so that one threshold on it follows a logistic model and hits the rate."""
+    from scipy.stats import rankdata
+
     n_columns = table.shape[1]
     standing = np.empty(table.shape, dtype=np.float32)  # each value's place in its column, from -0.5 to 0.5
     for span, block in column_blocks(Encoding.fit(table).transform(table).values):
@@ -72,18 +73,25 @@ def _risk_from_values(table: Table, mechanism: str, rate: float, rng: np.random.
         if rate >= (highest := 1 - n_drivers / n_columns):
             raise InputError(f"mar keeps {n_drivers} of {n_columns} columns whole: rates must be below {highest:.2f}.")
         shuffled = rng.permutation(n_columns)
-        drivers = shuffled[np.argsort(~standing.any(axis=0)[shuffled], kind="stable")[:n_drivers]]  # varied ones first
-        standing = standing[:, rng.choice(drivers, n_columns)] * rng.choice(np.float32([-1, 1]), n_columns)
+        drivers = shuffled[
+            np.argsort(np.ptp(standing, axis=0)[shuffled] == 0, kind="stable")[:n_drivers]
+        ]  # varied ones first
+        standing = standing[:, rng.choice(drivers, n_columns)] * rng.choice(np.array([-1, 1], np.float32), n_columns)
         standing[:, drivers] = -np.inf
     return ODDS_SPAN * standing + rng.logistic(size=table.shape).astype(np.float32)
 
 
-def make_masks(table: Table, rates: list[float] | None, mechanisms: list[str], seed: int) -> Masks:
-    """The table as it is, and a mask for each mechanism and rate. `rates=None` suits them to the table's size."""
+def scenarios_for(table: Table, rates: list[float] | None, mechanisms: list[str]) -> list[Scenario]:
+    """Each mechanism at each rate above 0. `rates=None` suits them to the table's size."""
     if rates is None:
         cells = np.inf if sparse.issparse(table) else table.shape[0] * table.shape[1]
         rates = list(next((default for limit, default in DEFAULT_RATES if cells <= limit), ()))
-    scenarios = [Scenario(mechanism, rate) for mechanism in mechanisms for rate in sorted(set(rates)) if rate]
+    return [Scenario(mechanism, rate) for mechanism in mechanisms for rate in sorted(set(rates)) if rate]
+
+
+def make_masks(table: Table, rates: list[float] | None, mechanisms: list[str], seed: int) -> Masks:
+    """The table as it is, and a mask for each scenario."""
+    scenarios = scenarios_for(table, rates, mechanisms)
     return {AS_IS: None} | {
         scenario: np.packbits(gap_mask(table, scenario.rate, scenario.mechanism, seed), axis=1)
         for scenario in scenarios

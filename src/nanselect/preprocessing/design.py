@@ -12,7 +12,7 @@ from nanselect.preprocessing.scaling import Scaling
 from nanselect.preprocessing.study_table import StudyTable
 
 MIN_ROWS = 10
-MAX_MODEL_ROWS = 20_000  # a model trains on, and is scored on, at most this many rows of a fold
+MAX_SCORED_ROWS = 20_000  # in one fold
 SMALL_TABLE_ROWS = 1500  # up to here an extra fold is cheap, and the extra training rows matter
 
 
@@ -40,12 +40,18 @@ class Statistics:
 FoldStatistics = dict[tuple[Scenario, int], Statistics]
 
 
-def split_study(table: StudyTable, n_folds: int | None, seed: int) -> list[StudyFold]:
+def split_study(table: StudyTable, n_folds: int | None, model_rows: int, seed: int) -> list[StudyFold]:
     """Stratified folds that follow the table's groups and time order. `n_folds=None` suits them to its size."""
     if table.n_rows < MIN_ROWS:
         raise InputError(f"The table has {table.n_rows} usable rows; at least {MIN_ROWS} are needed to hold some out.")
-    n_folds = n_folds or (5 if table.n_rows <= SMALL_TABLE_ROWS else 3)
-    pairs = make_folds(table.n_rows, n_folds, seed, classes=table.strata, groups=table.groups, time=table.time)
+    if table.held_out is None:
+        n_folds = n_folds or (5 if table.n_rows <= SMALL_TABLE_ROWS else 3)
+        pairs = make_folds(table.n_rows, n_folds, seed, classes=table.strata, groups=table.groups, time=table.time)
+    else:
+        subjects = np.arange(table.n_rows) if table.groups is None else table.groups
+        pairs = [(np.flatnonzero(~np.isin(subjects, subjects[table.held_out])), np.flatnonzero(table.held_out))]
+        if not all(map(len, pairs[0])):
+            raise InputError("holdout leaves no row to score, or none to train on once its groups are kept apart.")
     if table.task != "unsupervised":
         pairs = [(train, test) for train, test in pairs if np.ptp(table.y[train]) > 0]
     if not pairs:
@@ -53,8 +59,8 @@ def split_study(table: StudyTable, n_folds: int | None, seed: int) -> list[Study
     return [
         StudyFold(
             train,
-            train[thin_rows(table.strata[train], MAX_MODEL_ROWS, seed)],
-            test[thin_rows(np.zeros(len(test), dtype=int), MAX_MODEL_ROWS, seed)],
+            train[thin_rows(table.strata[train], model_rows, seed)],
+            test[thin_rows(np.zeros(len(test), dtype=int), MAX_SCORED_ROWS, seed)],
         )
         for train, test in pairs
     ]

@@ -13,6 +13,10 @@ class Scenario(NamedTuple):
     mechanism: str
     rate: float
 
+    @property
+    def description(self) -> str:
+        return f"with {self.rate:.0%} of cells removed ({self.mechanism})" if self.rate else "on the table as it is"
+
 
 AS_IS = Scenario("none", 0.0)
 Masks = dict[Scenario, np.ndarray | None]  # bits packed along each row; None for `AS_IS`

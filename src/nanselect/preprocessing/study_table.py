@@ -1,14 +1,17 @@
 """An audited table in the form that every later stage reads."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import joblib
 import numpy as np
 import pandas as pd
 
 from nanselect.preprocessing.encoding import Encoding, Table, as_table
-from nanselect.tables.audit import AuditedTable
 from nanselect.tables.targets import Task, encode_target
+
+if TYPE_CHECKING:  # workers load this module, and have no need of the reader
+    from nanselect.tables.audit import AuditedTable
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,11 @@ class StudyTable:
     classes: list[str]
     groups: np.ndarray | None
     time: np.ndarray | None
+    held_out: np.ndarray | None  # the rows to score, where the user has made the split
     digest: str
 
     @classmethod
-    def from_audit(cls, audited: AuditedTable) -> "StudyTable":
+    def from_audit(cls, audited: "AuditedTable", held_out: np.ndarray | None = None) -> "StudyTable":
         frame, findings = audited.features, audited.findings
         # The reader has settled what is text: as categories, codes such as "01" are not taken for numbers again.
         text = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.StringDtype)]
@@ -39,7 +43,8 @@ class StudyTable:
         task: Task = "unsupervised" if target is None else target.task
         y = np.zeros(len(frame)) if target is None else target.values
         classes = [] if target is None else [str(label).removesuffix(".0") for label in target.classes]
-        content = (features, names, kept, task, y, classes, audited.groups, audited.time)
+        held_out = None if held_out is None else held_out[audited.scored]
+        content = (features, names, kept, task, y, classes, audited.groups, audited.time, held_out)
         return cls(*content, digest=_digest(*content))
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from nanselect.evaluation.predictions import ALL_COLUMNS
+from nanselect.evaluation.references import ALL_COLUMNS, REFERENCES
 from nanselect.preprocessing.columns import dense
 from nanselect.preprocessing.study_table import StudyTable
 
@@ -15,7 +15,7 @@ from nanselect.preprocessing.study_table import StudyTable
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a6a00", "#332288")
 GREY = "#6b7280"
 METRIC_TITLES = {"r2": "R²", "reconstruction_r2": "Reconstruction R²", "roc_auc": "ROC AUC"}
-MAP_COLUMNS, MAP_BANDS = 60, 100
+MAP_COLUMNS, MAP_BANDS = 40, 100
 AVERAGE = "mean of the models"
 
 
@@ -53,6 +53,7 @@ def score_by_size(pooled: pd.DataFrame, metric: str, chance: float, classifier: 
 
 def score_by_missing_rate(pooled: pd.DataFrame, metric: str, chance: float, classifier: str, k: int) -> go.Figure:
     scores = pooled[(pooled["k"] == k) | (pooled["selector"] == ALL_COLUMNS)]
+    scores = scores[~scores["selector"].isin(set(REFERENCES) - {ALL_COLUMNS})]  # those meet no simulated gaps
     as_is = scores["missing_rate"] == 0
     mechanisms = scores["mechanism"][~as_is].unique()
     if len(mechanisms):

@@ -6,10 +6,11 @@ import pandas as pd
 import plotly.graph_objects as go
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from plotly.io import to_html
 from plotly.offline import get_plotlyjs
 
 from nanselect.evaluation.evidence import Evidence
-from nanselect.evaluation.predictions import ALL_COLUMNS
+from nanselect.evaluation.references import ALL_COLUMNS
 from nanselect.reporting.figures import metric_title, pruning_path
 from nanselect.reporting.sentence import in_words, percent
 
@@ -47,6 +48,6 @@ def report_page(
     )
 
 
-def _embed(figure: go.Figure, name: str) -> Markup:
+def _embed(figure: go.Figure | dict[str, Any], name: str) -> Markup:
     config = {"displaylogo": False, "responsive": True, "modeBarButtons": [["toImage", "resetScale2d"]]}
-    return Markup(figure.to_html(full_html=False, include_plotlyjs=False, div_id=name, config=config))
+    return Markup(to_html(figure, validate=False, full_html=False, include_plotlyjs=False, div_id=name, config=config))

@@ -24,7 +24,7 @@ def summarise(
     evidence: Evidence,
 ) -> dict[str, Any]:
     selected = evidence.chosen["column"].tolist()
-    warnings = [*predictions.failures, *findings.warnings]
+    warnings = [*predictions.failures, *findings.warnings, *predictions.warnings]
     if not headline.beats_chance:
         warnings.append("Nothing beats chance, so the selected columns are no better founded than a guess.")
     if headline.n_independent < FEW_UNITS:
@@ -47,7 +47,9 @@ def summarise(
         "all_features": headline.all_features,
         "target": findings.target,
         "task": table.task,
-        "split": " and ".join(splits) or ("stratified" if table.classes else "random"),
+        "split": "holdout"
+        if table.held_out is not None
+        else " and ".join(splits) or ("stratified" if table.classes else "random"),
         "split_reason": findings.split_reason,
         "groups": findings.groups_from,
         "time": findings.time_from,
@@ -62,7 +64,7 @@ def summarise(
         "excluded": findings.excluded,
         "repairs": repairs,
         "warnings": warnings,
-        "notes": predictions.notes,
+        "notes": predictions.notes + evidence.notes,
         "failures": predictions.failures,
     }
 

@@ -52,6 +52,7 @@ SELECTORS = {
     "genetic": "search.population.GeneticSelector",
     "pso": "search.population.SwarmSelector",
     "bagged": "bagged.BaggedSelector",
+    "imputed": "imputed.ImputedSelector",
 }
 
 

@@ -1,6 +1,6 @@
 """Work on many numeric columns at once, so that width costs no Python loop and little memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -62,3 +62,10 @@ def select_columns(frame: pd.DataFrame, wanted: np.ndarray) -> pd.DataFrame:
         return frame.take(np.flatnonzero(wanted), axis=1)
     columns = frame.iloc(axis=1)
     return pd.concat([columns[start:stop] for start, stop in runs], axis=1)
+
+
+def with_zero_columns(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """An svmlight file does not mention the columns beyond its last non-zero one."""
+    if not len(names):
+        return frame
+    return pd.concat([frame, pd.DataFrame(0.0, frame.index, names).astype(pd.SparseDtype(float, 0))], axis=1)

@@ -45,6 +45,8 @@ def _mnist() -> pd.DataFrame:
     from sklearn.datasets import fetch_openml
 
     with tempfile.TemporaryDirectory() as scratch:  # its own cache would be a second copy, outside `data_dir`
-        pixels, digits = fetch_openml(data_id=MNIST_ID, return_X_y=True, as_frame=True, data_home=scratch, n_retries=1)
+        # Every value fits a byte. Saying so also avoids the client's text handling, which fails under pandas 3.1.
+        reading = {"as_frame": True, "read_csv_kwargs": {"dtype": "uint8"}}
+        pixels, digits = fetch_openml(data_id=MNIST_ID, return_X_y=True, data_home=scratch, n_retries=1, **reading)
     split = pd.Series("train", pixels.index).mask(pixels.index >= MNIST_TRAINING_ROWS, "test")
-    return pd.concat([pixels.astype("uint8"), digits.astype(int).rename("target"), split.rename("split")], axis=1)
+    return pd.concat([pixels, digits.rename("target"), split.rename("split")], axis=1)

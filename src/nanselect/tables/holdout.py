@@ -1,6 +1,5 @@
 """A split that the user has made already: a column that marks it, or a second file."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from nanselect.errors import InputError
 from nanselect.tables.audit import AuditedTable, audit_table
+from nanselect.tables.blocks import with_zero_columns
 from nanselect.tables.names import listing, resolve
 from nanselect.tables.raw import RawTable
 
@@ -20,18 +20,13 @@ def append_held_out(training: RawTable, held_out: RawTable) -> RawTable:
     frames = [training.frame, held_out.frame]
     marks = np.repeat(["train", "test"], [len(frame) for frame in frames])
     if all(isinstance(frame.dtypes.iloc[0], pd.SparseDtype) for frame in frames):
-        frames = [with_zero_columns(one, other.columns.difference(one.columns)) for one, other in (frames, frames[::-1])]
+        frames = [
+            with_zero_columns(one, other.columns.difference(one.columns)) for one, other in (frames, frames[::-1])
+        ]
     if differing := frames[0].columns.symmetric_difference(frames[1].columns).tolist():
         raise InputError(f"The holdout file must have the input's columns, but only one has {listing(differing)}.")
     both = pd.concat([pd.concat(frames, ignore_index=True), pd.Series(marks, name=MARKER)], axis=1)
     return RawTable(both, list(dict.fromkeys(training.notes + held_out.notes)), training.decimal or held_out.decimal)
-
-
-def with_zero_columns(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """An svmlight file does not mention the columns beyond its last non-zero one."""
-    if not len(names):
-        return frame
-    return pd.concat([frame, pd.DataFrame(0.0, frame.index, names).astype(pd.SparseDtype(float, 0))], axis=1)
 
 
 def audit_with_holdout(frame: pd.DataFrame, holdout: str | int, **roles: Any) -> tuple[AuditedTable, np.ndarray]:

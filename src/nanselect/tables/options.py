@@ -37,6 +37,7 @@ class ReadOptions(BaseModel):
     missing: Names = Field([], description="More words or numbers that mean a gap, in any column")
     sentinels: bool = Field(True, description="Whether unmistakable codes such as -999 become gaps")
     totals: bool = Field(True, description="Whether a last row of totals is dropped")
+    empty_rows: bool = Field(False, description="Whether rows with only gaps are kept; the apply pipeline keeps them")
     numbers: Names = Field([], description="Columns to read as numbers; other cells in them become gaps")
     text: Names = Field([], description="Columns to read as categories, even if they hold numbers or dates")
     verbatim: Names = Field([], description="Columns to leave unrepaired")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from nanselect.errors import InputError
 from nanselect.tables import cells as text_cells
-from nanselect.tables.blocks import column_kinds, column_ranges, replace_columns
+from nanselect.tables.blocks import column_kinds, column_ranges, replace_columns, with_zero_columns
 from nanselect.tables.cells import MAX_LEVELS, Cells, Changes, Step
 from nanselect.tables.dates import DTYPE, may_hold_dates, numbers_to_dates, possible_orders
 from nanselect.tables.names import counted, listing, match_names, resolve
@@ -88,14 +88,12 @@ def replay_repairs(raw: RawTable, recipe: Recipe) -> RepairedTable:
     frame, notes = raw.frame, list(raw.notes)
     found = match_names(recipe, frame.columns)
     lacking = [name for name in recipe if name not in found]
-    # An svmlight file does not mention columns beyond its last non-zero one.
     if (
         lacking
         and (column_kinds(frame) == "sparse").any()
         and all(name[0] == "f" and name[1:].isdecimal() for name in lacking)
     ):
-        zeros = pd.DataFrame(0.0, index=frame.index, columns=lacking).astype(pd.SparseDtype(float, 0))
-        frame, found = pd.concat([frame, zeros], axis=1), found | {name: name for name in lacking}
+        frame, found = with_zero_columns(frame, lacking), found | {name: name for name in lacking}
     elif lacking:
         raise InputError(
             f"The table lacks {counted(len(lacking), 'column')} that the selection needs: {listing(lacking)}."

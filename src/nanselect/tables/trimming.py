@@ -30,7 +30,9 @@ def trim(frame: pd.DataFrame, layout: Layout, options: ReadOptions) -> tuple[pd.
         notes.append(f"Dropped {counted(len(spare), 'column')} with no name and no values.")
     if 0 in frame.shape:
         return frame, notes
-    dropped = {"empty": _rows_where(frame, _blank)}
+    empty = _rows_where(frame, _blank)
+    trailing = empty == np.arange(len(frame) - len(empty), len(frame))
+    dropped = {"empty": empty[trailing] if options.empty_rows else empty}
     if layout.names:
         dropped["repeating the header"] = _rows_where(frame, lambda column: column.isin([column.name]).to_numpy())
     for reason, rows in dropped.items():

@@ -11,8 +11,12 @@ from nanselect.workflow.storage import replacing
 
 @dataclass(frozen=True)
 class FitCache:
-    folder: Path
+    out: Path
     limit_mb: float
+
+    @property
+    def folder(self) -> Path:
+        return self.out / "cache"
 
     def get(self, key: str) -> Any:
         """The stored result, or None if there is none or it is damaged."""

@@ -1,13 +1,11 @@
-"""The same joblib work on a Dask cluster, which needs no shared disk."""
+"""The same jobs on a Dask cluster, which needs no shared disk."""
 
 import atexit
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from functools import cache
 from typing import Any
-
-import joblib
 
 from nanselect.errors import InputError
 from nanselect.evaluation.experiment import Experiment
@@ -43,16 +41,25 @@ def connect(address: str) -> Any:
     return client
 
 
-@contextmanager
-def backend(address: str, experiment: Experiment) -> Iterator[Any]:
-    """Gives a handle to the experiment, which is sent to the cluster once for all of a run's nodes."""
+def run_tasks(address: str, experiment: Experiment, tasks: list[Callable[[Experiment], Any]]) -> Iterator[Any]:
+    """Each task's result as it finishes. The experiment is sent once for all of a run's nodes.
+
+    joblib's own Dask backend is passed over: it runs the work locally whenever the cluster is down to one thread.
+    """
     import dask
+    from distributed import KilledWorker, as_completed
 
     client, key = connect(address), (address, experiment.fingerprint, *experiment.masks)
     if key not in _shipped:
-        _shipped.clear()  # tables are studied one after another
         # As a task, not scattered data: the scheduler can then restore it after losing every worker that held it.
         with warnings.catch_warnings(action="ignore"):  # Dask warns of any large task
             _shipped[key] = client.compute(dask.delayed(experiment, traverse=False))
-    with joblib.parallel_config("dask", client=client, n_jobs=-1):
-        yield _shipped[key]
+    futures = [client.submit(task, _shipped[key], pure=False) for task in tasks]
+    try:
+        for future in as_completed(futures):
+            yield future.result()
+    except (CancelledError, KilledWorker) as error:
+        raise InputError(f"The cluster at {address} was lost ({error}). Finished fits are cached: run again.") from None
+    finally:
+        for future in futures:
+            future.release()

@@ -9,11 +9,13 @@ from kedro.config import OmegaConfigLoader
 from kedro.utils import find_kedro_project
 
 from nanselect.errors import unknown
-from nanselect.tables.options import ReadOptions
+from nanselect.tables.downloads import download
+from nanselect.workflow.catalog import expand
 from nanselect.workflow.parameters import Settings
-from nanselect.workflow.study import Study
+from nanselect.workflow.storage import replacing
+from nanselect.workflow.study import Study, short_hash
 
-PER_RUN = ("tables", "datasets", "data_dir")
+PER_RUN = ("tables", "datasets", "comparison")
 
 
 class StudyConfigLoader(OmegaConfigLoader):
@@ -29,79 +31,75 @@ class StudyConfigLoader(OmegaConfigLoader):
 
     def __getitem__(self, key: str) -> dict[str, Any]:
         if key == "parameters":
-            parameters = super().__getitem__(key)
+            parameters = dict(self._parameters)
             for study in self.studies:
-                parameters = parameters | _within(study.name, {"stages": study.node_parameters()})
+                stages = {"stages": study.node_parameters()}
+                parameters |= {study.name: stages} if study.name else stages
             return parameters
         if key == "catalog":
-            entries = super().__getitem__(key)
-            catalog = {name: entry for name, entry in entries.items() if "stage" not in entry}
-            for study in self.studies:
-                catalog |= _study_catalog(study, {name: entry for name, entry in entries.items() if "stage" in entry})
-            return catalog
+            return expand(self._catalog, self.studies, self.comparison_folder)
         return super().__getitem__(key)
 
     @cached_property
     def studies(self) -> list[Study]:
-        parameters = super().__getitem__("parameters")
-        root = Settings.checked(parameters)
+        root = Settings.checked(self._parameters)
         if not root.tables or "input" in self.runtime_params:
             return [self._study(None, root)]
-        for name in root.datasets:
-            if name not in root.tables:
-                raise unknown("dataset", name, root.tables)
-        studies = []
-        for name in root.datasets or root.tables:
-            merged = parameters | root.tables[name] | {key: parameters[key] for key in self.runtime_params}
-            settings = Settings.checked({key: value for key, value in merged.items() if key not in PER_RUN})
-            studies.append(self._study(name, settings, root.data_dir))
-        return studies
+        shared = {key: value for key, value in self._parameters.items() if key not in PER_RUN}
+        typed = {key: value for key, value in shared.items() if key in self.runtime_params}
+        tables = {name: Settings.checked(shared | own | typed) for name, own in root.tables.items()}
+        # A file's name stands for every table that reads it.
+        names = {name: {name, Path(settings.input or name).stem} for name, settings in tables.items()}
+        for wanted in root.datasets:
+            if not any(wanted in known for known in names.values()):
+                raise unknown("dataset", wanted, tables)
+        chosen = [name for name in tables if not root.datasets or names[name] & set(root.datasets)]
+        return [self._study(name, tables[name]) for name in chosen]
 
-    def _study(self, name: str | None, settings: Settings, data_dir: str | None = None) -> Study:
-        entry = super().__getitem__("catalog").get(settings.input or "")
+    @property
+    def comparison(self) -> str | None:
+        return self._parameters.get("comparison") if self.studies[0].name else None
+
+    @property
+    def comparison_folder(self) -> Path | None:
+        mark = short_hash([study.folder.name for study in self.studies])
+        return None if self.comparison is None else self.studies[0].out / f"{self.comparison}-{mark}"
+
+    @cached_property
+    def _parameters(self) -> dict[str, Any]:
+        return super().__getitem__("parameters")
+
+    @cached_property
+    def _catalog(self) -> dict[str, Any]:
+        return super().__getitem__("catalog")
+
+    def _study(self, name: str | None, settings: Settings) -> Study:
+        entry = self._catalog.get(settings.input or "")
         entry = None if entry is None or "stage" in entry else entry
-        file = None
-        if settings.input is not None and entry is None:
-            file = (
-                self._path("data_dir", data_dir) / settings.input if data_dir else self._path("input", settings.input)
-            )
-        selection = None if settings.selection is None else self._path("selection", settings.selection)
-        return Study(name, settings, self._path("out", settings.out), file, entry, selection)
+        file = None if settings.input is None or entry is not None else self._table_path("input", settings)
+        if file is not None and settings.download is not None and not file.exists():
+            table = download(settings.download, file)
+            with replacing(file) as draft:
+                table.to_parquet(draft)
+        holdout = self._table_path("holdout", settings)
+        return Study(
+            name,
+            settings,
+            out=self._path("out", settings.out),
+            file=file,
+            catalog_entry=entry,
+            holdout_file=holdout if settings.holdout is not None and holdout.is_file() else None,
+            selection_file=None if settings.selection is None else self._path("selection", settings.selection),
+        )
+
+    def _table_path(self, parameter: str, settings: Settings) -> Path:
+        value = str(getattr(settings, parameter))
+        if settings.data_dir is None or parameter in self.runtime_params:
+            return self._path(parameter, value)
+        return self._path("data_dir", settings.data_dir) / value
 
     def _path(self, parameter: str, value: str) -> Path:
         """A typed path starts where the user is; one in conf starts at the project."""
         here = Path.cwd()
-        return (here if parameter in self.runtime_params else find_kedro_project(here) or here) / Path(
-            value
-        ).expanduser()
-
-
-def _within(namespace: str | None, content: dict[str, Any]) -> dict[str, Any]:
-    return content if namespace is None else {namespace: content}
-
-
-def _study_catalog(study: Study, templates: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """Entries that name a `stage` exist once for each study, and those with {selector} once for each selector."""
-    catalog = {}
-    for pattern, template in templates.items():
-        for selector in study.settings.selectors or [] if "{selector}" in pattern else [""]:
-            entry = dict(template)
-            if "filepath" in entry:
-                entry["filepath"] = str(study.folder / entry["filepath"].replace("{selector}", selector))
-            name = pattern.replace("{selector}", selector)
-            catalog[f"{study.name}.{name}" if study.name else name] = _settled(entry, study)
-    return catalog
-
-
-def _settled(entry: dict[str, Any], study: Study) -> dict[str, Any]:
-    """Give our own datasets what only the study knows."""
-    stage, kind = entry.pop("stage"), entry["type"].rpartition(".")[2]
-    if kind == "SourceDataset" and study.catalog_entry is not None:
-        return {"metadata": entry.get("metadata"), **study.catalog_entry}
-    if kind == "SourceDataset":
-        return entry | {"filepath": study.file and str(study.file), "options": study.settings.part(ReadOptions)}
-    if kind == "SelectionDataset":
-        return entry | {"filepath": study.selection_file and str(study.selection_file)}
-    if kind in ("StageDataset", "StageTableDataset"):
-        return entry | {"stage": stage, "folder": str(study.folder), "settings": study.made_with(stage)}
-    return entry
+        start = here if parameter in self.runtime_params else find_kedro_project(here) or here
+        return start / Path(value).expanduser()

@@ -11,9 +11,9 @@ from nanselect.workflow.study import Study
 
 def print_outcome(study: Study, pipeline: Pipeline, catalog: CatalogProtocol) -> list[str]:
     """Print the study's answer, or where its stages were saved. Gives the failures that the run met."""
-    prefix = f"{study.name}." if study.name else ""
+    prefix = study.prefix
     made = {name.removeprefix(prefix) for name in pipeline.all_outputs() if name.startswith(prefix)}
-    folder = study.folder.relative_to(Path.cwd()) if study.folder.is_relative_to(Path.cwd()) else study.folder
+    folder = _short(study.folder)
     if "summary" in made:
         summary = catalog.load(f"{prefix}summary")
         low, high = summary["interval"]
@@ -34,6 +34,8 @@ def print_outcome(study: Study, pipeline: Pipeline, catalog: CatalogProtocol) ->
         return []
     if made:
         _print(f"Saved in {folder}")
+    if "shapes" in made:
+        return catalog.load(f"{prefix}shapes").predictions.failures
     if "predictions" in made:
         return catalog.load(f"{prefix}predictions").failures
     rankings = [catalog.load(prefix + name) for name in sorted(made) if name.endswith("_rankings")]
@@ -41,8 +43,16 @@ def print_outcome(study: Study, pipeline: Pipeline, catalog: CatalogProtocol) ->
         f"{ranking.label} failed: {result.message}"
         for ranking in rankings
         for result in (ranking.on_all_rows, *ranking.by_trial.values())
-        if isinstance(result, Failure)
+        if isinstance(result, Failure) and not result.is_finding
     ]
+
+
+def print_comparison(folder: Path) -> None:
+    _print("", f"Comparison: {_short(folder) / 'report.html'}")
+
+
+def _short(folder: Path) -> Path:
+    return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
 
 
 def _print(*lines: str) -> None:

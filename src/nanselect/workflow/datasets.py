@@ -13,6 +13,7 @@ from kedro_datasets._typing import JSONPreview, TablePreview
 from nanselect.errors import InputError
 from nanselect.reporting.spreadsheet import write_csv
 from nanselect.reporting.stored_selection import StoredSelection
+from nanselect.tables.holdout import append_held_out
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.reading import RawTable, read_raw
 from nanselect.workflow.previews import as_json, as_rows
@@ -41,13 +42,16 @@ class _FileDataset(AbstractDataset):
 class SourceDataset(_FileDataset):
     """The user's file, or scikit-learn's digits when there is none."""
 
-    def __init__(self, filepath: str | None, options: dict[str, Any], metadata: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, filepath: str | None, holdout: str | None, options: dict[str, Any], metadata: dict[str, Any] | None = None
+    ) -> None:
         super().__init__(filepath, metadata)
-        self._options = ReadOptions(**options)
+        self._holdout, self._options = holdout, ReadOptions(**options)
 
     def load(self) -> RawTable:
         if self._filepath is not None:
-            return read_raw(self._filepath, self._options)
+            table = read_raw(self._filepath, self._options)
+            return table if self._holdout is None else append_held_out(table, read_raw(self._holdout, self._options))
         from sklearn.datasets import load_digits
 
         return RawTable(load_digits(as_frame=True).frame.rename(columns={"target": EXAMPLE_TARGET}))

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -10,7 +11,10 @@ from kedro.io import CatalogProtocol
 from kedro.pipeline import Pipeline
 
 from nanselect.errors import InputError
-from nanselect.workflow.parameters import Execution
+from nanselect.workflow import cluster
+from nanselect.workflow.cache import FitCache
+from nanselect.workflow.console import print_comparison, print_outcome
+from nanselect.workflow.datasets import ResultDataset
 from nanselect.workflow.study import Study
 
 
@@ -22,15 +26,14 @@ class RunHooks:
     def __init__(self) -> None:
         self._locks = ExitStack()
         self._studies: list[Study] = []
+        self._comparison_folder: Path | None = None
 
     @hook_impl
     def after_context_created(self, context: Any) -> None:
-        self._studies = context.config_loader.studies
+        self._studies, self._comparison_folder = context.config_loader.studies, context.config_loader.comparison_folder
 
     @hook_impl
     def before_pipeline_run(self, pipeline: Pipeline) -> None:
-        from nanselect.workflow import cluster
-
         applying = any("apply" in node.tags for node in pipeline.nodes)
         for study in self._studies:
             if study.selection_file is not None and not applying:
@@ -55,11 +58,11 @@ class RunHooks:
 
     @hook_impl
     def after_pipeline_run(self, pipeline: Pipeline, catalog: CatalogProtocol) -> None:
-        from nanselect.workflow.console import print_outcome
-
         with self._locks.pop_all():
             self._finish(pipeline, catalog, publish=True)
             failures = [failure for study in self._studies for failure in print_outcome(study, pipeline, catalog)]
+        if self._comparison_folder is not None and "comparison_report" in pipeline.all_outputs():
+            print_comparison(self._comparison_folder)
         if failures:
             raise PartialFailure(f"{' '.join(dict.fromkeys(failures))} The other results were kept.")
 
@@ -67,11 +70,8 @@ class RunHooks:
         self._locks.close()
 
     def _finish(self, pipeline: Pipeline, catalog: CatalogProtocol, publish: bool) -> None:
-        from nanselect.workflow.datasets import ResultDataset
-        from nanselect.workflow.workers import cache_of
-
         for name in sorted(pipeline.all_outputs()):
             if isinstance(dataset := catalog.get(name), ResultDataset):
                 dataset.finish(publish)
-        for study in self._studies:
-            cache_of(Execution(**study.node_parameters()["execution"])).trim()
+        for cache in {FitCache(study.out, study.settings.cache_mb) for study in self._studies}:
+            cache.trim()

@@ -3,16 +3,31 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from nanselect.errors import InputError, unknown
+from nanselect.evaluation.metrics import METRICS
 from nanselect.evaluation.models.registry import DEFAULT_MODELS, MODELS
+from nanselect.evaluation.references import REFERENCES
+from nanselect.missingness.imputers import IMPUTERS
+from nanselect.missingness.simulation import MECHANISMS
 from nanselect.selectors.registry import SELECTORS, make_selector
+from nanselect.tables.downloads import PUBLIC_TABLES
 from nanselect.tables.options import Names, ReadOptions
 
 SUPERVISED_SELECTORS = ["nnfs", "chi2", "anova", "mutual_info"]
 UNSUPERVISED_SELECTORS = ["nnfs_autoencoder"]
-METRICS = ("balanced_accuracy", "accuracy", "average_precision", "roc_auc", "r2", "reconstruction_r2")
+METRIC_NAMES = [name for names in METRICS.values() for name in names]
+RUNS = ("main", "sensitivity", "imputation")
 MAX_FOLDS = 100
 
 
@@ -74,13 +89,14 @@ class Ingestion(ReadOptions):
     time: Column = Field(None, description="The column that orders the rows, rows, or none; default: looked for")
     ignore: Names = Field([], description="Columns never chosen")
     keep: Names = Field([], description="Columns always chosen")
+    holdout: Column = Field(None, description="Your own split: a column of train and test, or a file of test rows")
 
 
 class Missingness(Seeded):
     missing_rates: Annotated[Annotated[list[Rate], Listed] | None, Auto] = Field(
         None, description="Shares of cells to remove, such as 0;0.3; default: suited to the table's size"
     )
-    mechanisms: Annotated[list[Annotated[str, _among("mechanism", ("mcar", "mar", "mnar"))]], Listed] = Field(
+    mechanisms: Annotated[list[Annotated[str, _among("mechanism", MECHANISMS)]], Listed] = Field(
         ["mcar"], min_length=1, description="How cells are removed: mcar, mar, mnar"
     )
 
@@ -89,6 +105,7 @@ class Preprocessing(Seeded):
     folds: Annotated[Annotated[int, Field(ge=2, le=MAX_FOLDS)] | None, Auto] = Field(
         None, description="How many folds; default: 5, or 3 above 1,500 rows"
     )
+    model_rows: int = Field(20_000, ge=10, description="The most rows that a model trains on; selectors see all")
     scaling: Literal["standard", "unit"] = Field("standard", description="standard, or unit: (0, 1] with gaps at 0")
 
 
@@ -98,9 +115,14 @@ class Selection(Seeded, Sized):
     )
 
     def method_of(self, label: str) -> tuple[str, dict[str, Any]]:
-        """A label is a selector's name, or a name of the user's own whose options give its `method`."""
+        """A label is a selector's name, or a name of the user's own whose options give its `method`.
+
+        A name such as anova_after_knn puts an imputer before the selector.
+        """
         options = dict(self.selector_options.get(label, {}))
-        return options.pop("method", label), options
+        name = options.pop("method", label)
+        selector, after, imputer = str(name).partition("_after_")
+        return ("imputed", {"selector": selector, "imputer": imputer} | options) if after else (name, options)
 
 
 class Evaluation(Seeded, Sized):
@@ -110,9 +132,18 @@ class Evaluation(Seeded, Sized):
     classifiers: Annotated[list[Classifier], Listed] = Field(
         DEFAULT_MODELS, min_length=1, description="The models that score them; default: " + ";".join(DEFAULT_MODELS)
     )
-    metric: Annotated[Annotated[str, _among("metric", METRICS)] | None, Auto] = Field(
-        None, description=", ".join(METRICS[:-1]) + "; default: suited to the target"
+    metric: Annotated[Annotated[str, _among("metric", METRIC_NAMES)] | None, Auto] = Field(
+        None, description=", ".join(METRIC_NAMES[:-1]) + "; default: suited to the target"
     )
+    references: Annotated[list[Annotated[str, _among("reference", REFERENCES[1:])]], Listed] = Field(
+        [], description="More curves to compare with: random, pca, lda"
+    )
+    training_scores: bool = Field(False, description="Whether to score the training rows too")
+
+
+class Sensitivity(Evaluation):
+    depths: Annotated[list[Count], Listed] = Field([1, 2, 3, 4], min_length=1, description="For sensitivity: layers")
+    widths: Annotated[list[Count], Listed] = Field([16, 64, 256], min_length=1, description="For sensitivity: units")
 
 
 class Execution(Group):
@@ -124,20 +155,37 @@ class Execution(Group):
     cache_mb: float = Field(2000, ge=0, description="The most that cached fits may take; 0 clears the cache")
 
 
-STAGES: dict[str, type[BaseModel]] = {
-    "ingestion": Ingestion,
-    "missingness": Missingness,
-    "preprocessing": Preprocessing,
-    "selection": Selection,
-    "evaluation": Evaluation,
+class Work(Execution):
+    """What a node needs to hand its fits to workers."""
+
+    table: str | None = None  # named in progress lines where a run has several
+
+
+# stage: (its parameters, the stage before it)
+STAGES: dict[str, tuple[type[BaseModel], str | None]] = {
+    "ingestion": (Ingestion, None),
+    "missingness": (Missingness, "ingestion"),
+    "preprocessing": (Preprocessing, "missingness"),
+    "selection": (Selection, "preprocessing"),
+    "evaluation": (Evaluation, "selection"),
+    "sensitivity": (Sensitivity, "preprocessing"),
 }
 
 
-class Settings(Execution, Evaluation, Selection, Preprocessing, Missingness, Ingestion):
+class Settings(Execution, Sensitivity, Selection, Preprocessing, Missingness, Ingestion):
     """One table's parameters. They are checked together, so that a misspelt name cannot pass unnoticed."""
 
     input: Text = Field(None, description="A file, or a dataset in the catalog; default: scikit-learn's digits")
     selection: Text = Field(None, description="For the apply pipeline: the selection.json of an earlier run")
+    download: Annotated[str, _among("public table", PUBLIC_TABLES)] | None = Field(
+        None, description="In conf: the public table to fetch when the input is absent"
+    )
+    runs: Annotated[list[Annotated[str, _among("run", RUNS)]], Listed] = Field(
+        ["main"], min_length=1, description="What a bare run does: " + ", ".join(RUNS)
+    )
+    comparison: Literal["paper", "imputation", "nips"] | None = Field(
+        None, description="In conf: the page that compares several tables"
+    )
     tables: dict[Label, dict[str, Any]] = Field({}, description="In conf: several tables, each with its parameters")
     datasets: Names = Field([], description="Which of those tables to run; default: all")
     data_dir: Text = Field(None, description="The folder that holds those tables' files")
@@ -161,14 +209,24 @@ class Settings(Execution, Evaluation, Selection, Preprocessing, Missingness, Ing
         name, reason = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
         raise InputError(f"Bad parameter {name}={parameters[name]!r}: {reason[0].lower()}{reason[1:]}.")
 
+    @field_validator("tables")
+    @classmethod
+    def _no_parameter_names(cls, tables: dict[str, Any]) -> dict[str, Any]:
+        if taken := [name for name in tables if name in cls.model_fields]:
+            raise InputError(f"A table cannot be called {taken[0]!r}, which is a parameter's name.")
+        return tables
+
     @model_validator(mode="after")
     def _known_selectors(self) -> Self:
         for label in [*(self.selectors or []), *self.selector_options]:
             name, options = self.method_of(label)
-            if label == "all":
-                raise InputError("The name 'all' is taken by the all-columns baseline. List the selectors to compare.")
-            if name not in SELECTORS:
-                raise unknown("selector", name, SELECTORS)
+            if label in REFERENCES:
+                raise InputError(f"{label!r} is a reference, not a selector: all is always scored; see references=.")
+            for method in name, options.get("selector", name):
+                if method not in SELECTORS:
+                    raise unknown("selector", method, SELECTORS)
+            if options.get("imputer", IMPUTERS[0]) not in IMPUTERS:
+                raise unknown("imputer", options["imputer"], IMPUTERS)
             if options:
                 make_selector(name, **options)
         return self

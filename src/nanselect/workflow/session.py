@@ -7,6 +7,7 @@ import click
 from kedro.config import MissingConfigException
 from kedro.framework import project
 from kedro.framework.session import KedroSession
+from kedro.io import DatasetError
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
@@ -41,5 +42,7 @@ def _explain(error: BaseException | None, pipeline_names: list[str]) -> str | No
             return "A worker died or memory ran out. Finished fits are cached: run again, with a lower n_jobs."
         if isinstance(error, KeyError) and error.args and error.args[0] in pipeline_names:
             return str(unknown("pipeline", error.args[0], project.pipelines))
+        if isinstance(error, DatasetError) and error.__cause__ is None:
+            return str(error)  # a mistake in the catalog
         error = error.__cause__
     return None

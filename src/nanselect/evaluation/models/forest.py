@@ -29,7 +29,7 @@ def random_forest(split: Split) -> np.ndarray:
     columns = np.arange(n_columns)
     for _ in range(N_TREES):
         draws = np.bincount(pool[rng.integers(len(pool), size=n_train)], minlength=n_train).astype(np.float64)
-        _grow(bins, output, value, draws, columns, max(tried, 1), leaf, rng.integers(1, 2**31 - 1), votes)
+        _grow(bins, output, value, draws, columns, max(tried, 1), leaf, int(rng.integers(1, 2**31 - 1)), votes)
     return split.decide(votes / N_TREES)
 
 
@@ -68,9 +68,10 @@ def _grow(
     total, left, present = np.zeros(n_outputs), np.zeros(n_outputs), np.zeros(n_outputs, np.uint32)
     filled = np.zeros(GAP + 1, np.uint32)
     n_drawn = n_rows - len(votes)
-    nodes = [(0, n_drawn, n_drawn, n_rows)]
+    # Each node has its own random state, so a branch that is skipped leaves the others as they would have been.
+    nodes, picks = [(0, n_drawn, n_drawn, n_rows, random)], np.empty(len(columns), np.int64)
     while nodes:
-        start, stop, held_start, held_stop = nodes.pop()
+        start, stop, held_start, held_stop, random = nodes.pop()
         if held_start == held_stop:
             continue  # no held-out row comes here, so the branch would change nothing
         weight, pure, first = 0.0, True, rows[start]
@@ -85,11 +86,12 @@ def _grow(
             n_present += total[index] != 0 or n_outputs == 1
 
         best, best_column, best_cut, best_gaps_left = -1.0, -1, 0, False
-        varied = 0
+        varied = n_picked = 0
         for place in range(0 if pure or weight < 2 * min_leaf else len(columns)):
             random = random * 48271 % 2147483647  # a Lehmer generator: enough to shuffle columns
             pick = place + random % (len(columns) - place)
             columns[place], columns[pick] = columns[pick], columns[place]
+            picks[place], n_picked = pick, place + 1
             column = bins[columns[place]]
             for row in rows[start:stop]:
                 sums[column[row], output[row]] += draws[row] * value[row]
@@ -122,6 +124,8 @@ def _grow(
             varied += n_filled > 1
             if varied == n_tried:
                 break
+        for place in range(n_picked - 1, -1, -1):
+            columns[place], columns[picks[place]] = columns[picks[place]], columns[place]
 
         if best_column < 0:
             for row in rows[held_start:held_stop]:
@@ -130,8 +134,8 @@ def _grow(
             continue
         middle = _partition(rows, start, stop, bins[best_column], best_cut, best_gaps_left)
         held_middle = _partition(rows, held_start, held_stop, bins[best_column], best_cut, best_gaps_left)
-        nodes.append((start, middle, held_start, held_middle))
-        nodes.append((middle, stop, held_middle, held_stop))
+        nodes.append((start, middle, held_start, held_middle, random))
+        nodes.append((middle, stop, held_middle, held_stop, random * 16807 % 2147483647))
 
 
 @njit(cache=True)

@@ -16,8 +16,11 @@ MODELS = {
     "random_forest": "forest.random_forest",
     "svm": "standard.svm",
     "xgboost": "standard.xgboost",
+    "naive_bayes": "standard.naive_bayes",
+    "adaboost": "standard.adaboost",
 }
 DEFAULT_MODELS = ["logistic_regression", "neural_network", "random_forest", "svm", "xgboost"]
+CLASSES_ONLY = ("naive_bayes", "adaboost")
 RECONSTRUCTION = "linear_reconstruction"  # the one model of a study without a target
 
 

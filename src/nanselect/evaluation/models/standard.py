@@ -7,7 +7,9 @@ from nanselect.preprocessing.folds import class_weights, thin_rows
 
 SVM_ROWS = 3000  # its time grows with the square of the rows
 SVM_C = 3.0
-BOOSTING_ROUNDS = 40
+VARIANCE_FLOOR = 0.1  # for naive Bayes: without it, a rare value in a sparse column outvotes the rest
+ADABOOST_ROUNDS = 20
+BOOSTING_ROUNDS = 30
 BOOSTING = {"max_depth": 4, "learning_rate": 0.3, "max_bin": 64}
 
 
@@ -56,3 +58,21 @@ def xgboost(split: Split) -> np.ndarray:
     data = xgboost.DMatrix(train, split.y, weight=split.weights, nthread=1)
     margins = xgboost.train(settings, data, BOOSTING_ROUNDS).inplace_predict(held_out, predict_type="margin")
     return margins.argmax(axis=1) if split.n_classes > 2 else margins
+
+
+def naive_bayes(split: Split) -> np.ndarray:
+    from sklearn.naive_bayes import GaussianNB
+
+    train, held_out = np.split(np.nan_to_num(split.values), [split.n_train])
+    model = GaussianNB(var_smoothing=VARIANCE_FLOOR).fit(train, split.y, split.weights)
+    return split.decide(model.predict_joint_log_proba(held_out))
+
+
+def adaboost(split: Split) -> np.ndarray:
+    """AdaBoost over naive Bayes."""
+    from sklearn.ensemble import AdaBoostClassifier
+    from sklearn.naive_bayes import GaussianNB
+
+    train, held_out = np.split(np.nan_to_num(split.values), [split.n_train])
+    model = AdaBoostClassifier(GaussianNB(var_smoothing=VARIANCE_FLOOR), n_estimators=ADABOOST_ROUNDS)
+    return split.decide(model.fit(train, split.y, split.weights).predict_proba(held_out))

@@ -2,13 +2,26 @@ from nanselect.evaluation.evidence import Evidence, gather_evidence
 from nanselect.evaluation.experiment import Experiment
 from nanselect.evaluation.headline import Headline, Resampling, find_headline
 from nanselect.evaluation.metrics import Metric
-from nanselect.evaluation.predictions import Predictions, predict_study
+from nanselect.evaluation.predictions import Grid, Predictions, predict_study
 from nanselect.evaluation.rankings import Rankings, subset_sizes
+from nanselect.missingness.simulation import scenarios_for
 from nanselect.preprocessing.design import FoldStatistics, StudyFold
 from nanselect.preprocessing.masks import Masks
 from nanselect.preprocessing.study_table import StudyTable
-from nanselect.workflow.parameters import Evaluation, Execution
+from nanselect.workflow.parameters import Evaluation, Missingness, Work
 from nanselect.workflow.workers import Workers
+
+
+def plan_grid(table: StudyTable, gaps: Missingness, settings: Evaluation) -> Grid:
+    """It needs only the table, so it runs, and refuses a bad grid, before any selector is fitted."""
+    sizes, metric = subset_sizes(table, settings.k, settings.sizes), Metric.for_table(table, settings.metric)
+    grid = Grid(sizes, settings.classifiers, metric, settings.references, settings.training_scores)
+    grid.check(
+        table,
+        len(settings.selectors or []),
+        1 + len(scenarios_for(table.features, gaps.missing_rates, gaps.mechanisms)),
+    )
+    return grid
 
 
 def predict_held_out(
@@ -16,13 +29,13 @@ def predict_held_out(
     masks: Masks,
     folds: list[StudyFold],
     statistics: FoldStatistics,
+    grid: Grid,
     settings: Evaluation,
-    execution: Execution,
+    execution: Work,
     *rankings: Rankings,
 ) -> Predictions:
     experiment = Experiment(table, masks, folds, settings.seed)
-    sizes, metric = subset_sizes(table, settings.k, settings.sizes), Metric.for_table(table, settings.metric)
-    return predict_study(experiment, statistics, rankings, sizes, settings.classifiers, metric, Workers(execution))
+    return predict_study(experiment, statistics, rankings, grid, Workers(execution))
 
 
 def pick_winner(table: StudyTable, predictions: Predictions, settings: Evaluation) -> Headline:
@@ -36,7 +49,7 @@ def explain_choice(
     folds: list[StudyFold],
     headline: Headline,
     settings: Evaluation,
-    execution: Execution,
+    execution: Work,
     *rankings: Rankings,
 ) -> Evidence:
     return gather_evidence(Experiment(table, masks, folds, settings.seed), rankings, headline, Workers(execution))

@@ -2,6 +2,7 @@ import pandas as pd
 
 from nanselect.preprocessing.study_table import StudyTable
 from nanselect.tables.audit import Findings, audit_table
+from nanselect.tables.holdout import audit_with_holdout
 from nanselect.tables.raw import RawTable
 from nanselect.tables.repairs import Recipe, RepairedTable, repair_table
 from nanselect.workflow.parameters import Ingestion
@@ -13,5 +14,8 @@ def repair(source: RawTable | pd.DataFrame, settings: Ingestion) -> RepairedTabl
 
 def audit(repaired: RepairedTable, settings: Ingestion) -> tuple[StudyTable, Findings, list[str], Recipe]:
     roles = settings.model_dump(include={"target", "task", "groups", "time", "ignore", "keep"})
-    audited = audit_table(repaired.frame, **roles)
-    return StudyTable.from_audit(audited), audited.findings, repaired.notes, repaired.recipe
+    if settings.holdout is None:
+        audited, held_out = audit_table(repaired.frame, **roles), None
+    else:
+        audited, held_out = audit_with_holdout(repaired.frame, settings.holdout, **roles)
+    return StudyTable.from_audit(audited, held_out), audited.findings, repaired.notes, repaired.recipe

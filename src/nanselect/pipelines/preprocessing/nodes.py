@@ -5,7 +5,7 @@ from nanselect.workflow.parameters import Preprocessing
 
 
 def make_folds(table: StudyTable, settings: Preprocessing) -> list[StudyFold]:
-    return split_study(table, settings.folds, settings.seed)
+    return split_study(table, settings.folds, settings.model_rows, settings.seed)
 
 
 def fit_scaling(table: StudyTable, masks: Masks, folds: list[StudyFold], settings: Preprocessing) -> FoldStatistics:

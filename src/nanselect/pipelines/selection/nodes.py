@@ -5,13 +5,13 @@ from nanselect.evaluation.rankings import Method, Rankings, rank_study, subset_s
 from nanselect.preprocessing.design import StudyFold
 from nanselect.preprocessing.masks import Masks
 from nanselect.preprocessing.study_table import StudyTable
-from nanselect.workflow.parameters import Execution, Selection
+from nanselect.workflow.parameters import Selection, Work
 from nanselect.workflow.workers import Workers
 
 
 def ranking_with(label: str) -> Callable[..., Rankings]:
     def rank_columns(
-        table: StudyTable, masks: Masks, folds: list[StudyFold], settings: Selection, execution: Execution
+        table: StudyTable, masks: Masks, folds: list[StudyFold], settings: Selection, execution: Work
     ) -> Rankings:
         name, options = settings.method_of(label)
         method = Method(name, max(subset_sizes(table, settings.k, settings.sizes)), options)

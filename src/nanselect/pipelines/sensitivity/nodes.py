@@ -1,0 +1,38 @@
+from itertools import product
+
+import pandas as pd
+
+from nanselect.evaluation.comparison import Comparison
+from nanselect.evaluation.experiment import Experiment
+from nanselect.evaluation.metrics import Metric
+from nanselect.evaluation.predictions import Grid, predict_study
+from nanselect.evaluation.rankings import Method, rank_study
+from nanselect.preprocessing.design import FoldStatistics, StudyFold
+from nanselect.preprocessing.masks import AS_IS
+from nanselect.preprocessing.study_table import StudyTable
+from nanselect.reporting.page import render
+from nanselect.reporting.studies.sensitivity import sensitivity_section, sensitivity_table, shape_label
+from nanselect.workflow.parameters import Sensitivity, Work
+from nanselect.workflow.workers import Workers
+
+DEFAULT_K = 10
+
+
+def score_shapes(
+    table: StudyTable, folds: list[StudyFold], statistics: FoldStatistics, settings: Sensitivity, execution: Work
+) -> Comparison:
+    experiment, run = Experiment(table, {AS_IS: None}, folds, settings.seed), Workers(execution)
+    k = min(settings.k or DEFAULT_K, table.n_columns)
+    name = "nnfs_paper_autoencoder" if table.task == "unsupervised" else "nnfs_paper"
+    rankings = [
+        rank_study(experiment, shape_label(depth, width), Method(name, k, {"depth": depth, "width": width}), run)
+        for depth, width in product(settings.depths, settings.widths)
+    ]
+    grid = Grid([k], settings.classifiers, Metric.for_table(table, settings.metric))
+    return Comparison.of(table, predict_study(experiment, statistics, rankings, grid, run), settings.seed)
+
+
+def report_shapes(comparison: Comparison) -> tuple[pd.DataFrame, str]:
+    section = sensitivity_section(comparison, "Score by depth and width")
+    page = {"title": "Sensitivity to the network's shape", "sections": [section.as_data()]}
+    return sensitivity_table(comparison), render("sections.html", page=page)

@@ -1,0 +1,60 @@
+"""Any selector, run after the gaps have been filled or the incomplete rows deleted."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nanselect.errors import InputError, NoCompleteRows, unknown
+from nanselect.missingness.imputers import IMPUTERS, impute
+from nanselect.preprocessing.columns import ABSENT, Columns, dense
+from nanselect.preprocessing.scaling import Scaling
+from nanselect.selectors.base import Selector
+from nanselect.selectors.problem import Problem, Ranking
+from nanselect.selectors.wrapping import Wrapping
+
+
+class ImputedSelector(Wrapping):
+    """Removes the gaps from the rows it is fitted on, then lets another selector rank the columns.
+
+    `transform` still returns the original columns, gaps included.
+
+    Parameters
+    ----------
+    selector : name or nanselect selector
+    imputer : {"deletion", "zero", "mean", "knn", "em", "iterative", "dae", "gain"}
+        "deletion" drops every row with a gap. "zero" scales each column to (0, 1] and puts gaps at 0. The others
+        estimate numeric cells; absence in a text column stays a level of its own.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> ImputedSelector(k=2, selector="anova", imputer="knn").fit(*load_iris(return_X_y=True)).get_support()
+    array([False, False,  True,  True])
+    """
+
+    selector: Any = "anova"
+    imputer: str = "mean"
+
+    def _rank(self, problem: Problem) -> Ranking:
+        if self.imputer not in IMPUTERS:
+            raise unknown("imputer", self.imputer, IMPUTERS)
+        if not isinstance(inner := self._quiet_inner(problem.seed), Selector):
+            raise InputError(f"selector must be a nanselect selector or the name of one, not {inner!r}.")
+        values, levels = dense(problem.columns.values), problem.columns.levels
+        if self.imputer == "deletion":
+            return inner._rank(_complete_cases(problem, np.isnan(values) | ((values == ABSENT) & (levels > 0))))
+        filled, numbers = values.astype(np.float64), values[:, levels == 0]
+        if numbers.size and self.imputer == "zero":
+            filled[:, levels == 0] = Scaling.unit(numbers).apply(numbers, np.float64)
+        elif numbers.size:
+            filled[:, levels == 0] = impute(numbers, self.imputer, problem.seed)
+        return inner._rank(replace(problem, columns=Columns(filled, levels)))
+
+
+def _complete_cases(problem: Problem, gaps: np.ndarray) -> Problem:
+    rows = np.flatnonzero(~gaps.any(axis=1))
+    if len(rows) < 2 or (problem.task != "unsupervised" and np.ptp(problem.y[rows]) == 0):
+        left = "no rows" if not len(rows) else "too few rows to learn from"
+        raise NoCompleteRows(f"Deleting the incomplete rows leaves {left}.")
+    return problem.rows(rows)

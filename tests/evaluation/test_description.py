@@ -1,0 +1,34 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from nanselect.evaluation.description import describe_columns
+from nanselect.preprocessing.study_table import StudyTable
+from nanselect.tables.audit import audit_table
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_planted_signals_directions_and_substitutes_are_found(task):
+    rng = np.random.default_rng(0)
+    risk, noise = rng.normal(size=600), rng.normal(size=(5, 600))
+    frame = pd.DataFrame(
+        {
+            "up": risk + 0.5 * noise[0],
+            "up_again": 3 * (risk + 0.5 * noise[0]) + 0.2 * noise[1],
+            "down": noise[2] - risk,
+            "absent": np.where(rng.random(600) < np.where(risk > 0, 0.7, 0.1), np.nan, noise[3]),
+            "noise": noise[4],
+            "site": np.where(risk > 0.7, "north", rng.choice(["east", "west"], 600)),
+            "y": np.where(risk > 0, "ill", "fit") if task == "classification" else risk,
+        }
+    )
+    table = StudyTable.from_audit(audit_table(frame, target="y"))
+    described = describe_columns(table, np.array([0, 2]), 0).set_axis(table.names)
+    assert described["signal"].tolist() == ["value", "value", "value", "absence", "unclear alone", "value"]
+    assert described["substitutes"].tolist() == ["up_again", "", "", "", "", ""]
+    assert described["missing_share"]["absent"] == frame["absent"].isna().mean()
+    expected = {
+        "classification": ["higher in ill", "higher in fit", "'north' is commonest in ill"],
+        "regression": ["rises with the target", "falls as the target rises", "'north' is commonest with a high target"],
+    }
+    assert described["direction"][["up", "down", "site"]].tolist() == expected[task]

@@ -1,0 +1,59 @@
+"""Nothing is learned from held-out rows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from nanselect.evaluation.experiment import Experiment
+from nanselect.evaluation.fitting import Fit, predict_subset
+from nanselect.evaluation.rankings import Method, rank_fold
+from nanselect.missingness.simulation import make_masks
+from nanselect.preprocessing.design import fit_statistics, split_study
+from nanselect.preprocessing.masks import Scenario
+from nanselect.preprocessing.study_table import StudyTable
+from nanselect.tables.audit import audit_table
+
+GAPPY = Scenario("mcar", 0.2)
+
+
+@pytest.fixture(scope="module")
+def experiment(planted):
+    frame = planted().assign(colour=np.tile(["red", "green", "blue", None], 40))
+    table = StudyTable.from_audit(audit_table(frame, target="label"))
+    return Experiment(table, make_masks(table.features, [0.2], ["mcar"], 0), split_study(table, 2, 1000, 0), 0)
+
+
+def spoiled(experiment, rows):
+    """The same experiment with other values, levels and labels in `rows`."""
+    features, y = experiment.table.features.copy(), experiment.table.y.copy()
+    features.iloc[rows, :-1] = 1000 * np.random.default_rng(0).normal(size=(len(rows), 12))
+    features.iloc[rows, -1], y[rows] = "red", 1 - y[rows]
+    return replace(experiment, table=replace(experiment.table, features=features, y=y))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["nnfs", "nnfs_autoencoder", "nnfs_paper", "nnfs_paper_autoencoder", "chi2", "anova", "mutual_info", "imputed"],
+)
+def test_changing_held_out_rows_changes_no_folds_ranking(experiment, name):
+    method = Method(name, 13, {})
+    for number, fold in enumerate(experiment.folds):
+        before, after = (
+            rank_fold(each, method, GAPPY, number) for each in (experiment, spoiled(experiment, fold.test))
+        )
+        np.testing.assert_array_equal(before.order, after.order)
+        np.testing.assert_array_equal(before.scores, after.scores)
+
+
+@pytest.mark.parametrize("projection", [None, ("pca", 3), ("lda", 1)])
+def test_changing_some_held_out_rows_changes_no_prediction_for_the_others(experiment, projection):
+    def predict(each):
+        statistics = fit_statistics(each.table, each.masks, each.folds, "standard")[GAPPY, 0]
+        return predict_subset(
+            each, GAPPY, 0, np.arange(13), statistics, Fit(("svm", "random_forest"), True, projection)
+        )
+
+    before, after = predict(experiment), predict(spoiled(experiment, experiment.folds[0].test[20:]))
+    for model in before:
+        np.testing.assert_allclose(before[model][:20], after[model][:20], atol=1e-5)

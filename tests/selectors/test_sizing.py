@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+from sklearn.utils.estimator_checks import check_sample_weight_equivalence_on_dense_data
+
+from nanselect import make_selector
+from nanselect.selectors.sizing import fewest_within_noise
+
+
+def test_the_rule_takes_the_first_size_within_noise_of_the_best():
+    scores = np.array([[0.5, 0.79, 0.8, 0.78], [0.1, 0.2, 0.3, 0.9]])
+    assert fewest_within_noise(scores, np.array([0.02, 0.02])).tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_auto_finds_the_planted_columns_whatever_their_units(task):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 30))
+    y = X[:, [4, 11, 20]].sum(axis=1) + 0.2 * rng.normal(size=600)
+    y = y > 0 if task == "classification" else y
+    for table in X, X * rng.uniform(0.01, 100, 30) + 1000:
+        assert make_selector("anova", random_state=0).fit(table, y).get_support(indices=True).tolist() == [4, 11, 20]
+
+
+def test_copies_of_a_row_count_as_its_weight():
+    check_sample_weight_equivalence_on_dense_data("anova", make_selector("anova"))
+
+
+def test_copies_do_not_make_noise_columns_look_useful():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(150, 20))
+    y = X[:, 0] + rng.normal(size=150) > 0
+    assert make_selector("anova", random_state=0).fit(np.tile(X, (4, 1)), np.tile(y, 4)).k_ <= 4

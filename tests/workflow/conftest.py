@@ -1,0 +1,80 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from kedro.framework.project import settings
+from kedro.framework.startup import bootstrap_project
+
+PROJECT = Path(__file__).parents[2]
+QUICK = {
+    "target": "label",
+    "k": 2,
+    "sizes": "1;2",
+    "folds": 3,
+    "selectors": "anova",
+    "classifiers": "logistic_regression",
+    "missing_rates": 0,
+    "n_jobs": 1,
+}
+
+
+class Project:
+    """Runs the Kedro project on a quick grid, with all its files in one scratch folder."""
+
+    def __init__(self, folder, table):
+        self.folder, self.out, self.input = folder, folder / "out", folder / "table.csv"
+        table.to_csv(self.input, index=False)
+
+    def parameters(self, changes):
+        parameters = QUICK | {"input": self.input, "out": self.out} | changes
+        return {
+            name: str(value) if isinstance(value, Path) else value
+            for name, value in parameters.items()
+            if value is not ...
+        }
+
+    def session(self, env=None, conf_source=None, **changes):
+        """A parameter given as `...` is left to conf."""
+        bootstrap_project(PROJECT)
+        parameters = self.parameters(changes)
+        return settings.SESSION_CLASS.create(PROJECT, env=env, conf_source=conf_source, runtime_params=parameters)
+
+    def run(self, pipelines=None, **changes):
+        with self.session(**changes) as session:
+            session.run(pipeline_names=pipelines and pipelines.split(","))
+        return self
+
+    def start(self, *arguments, program=("kedro", "run"), cwd=PROJECT, **changes):
+        """The same in a process of its own, as a user would start it."""
+        parameters = ",".join(f"{name}={value}" for name, value in self.parameters(changes).items())
+        command = [str(Path(sys.executable).with_name(program[0])), *program[1:], *arguments, "--params", parameters]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(command, cwd=cwd, env=os.environ, start_new_session=True, **pipes)
+
+    def path(self, name):
+        (path,) = self.out.glob(name if "/" in name else f"*/{name}")
+        return path
+
+    def read(self, name):
+        path = self.path(name)
+        if path.suffix == ".csv":
+            return pd.read_csv(path)
+        return json.loads(path.read_text()) if path.suffix == ".json" else path.read_text()
+
+    def results(self):
+        names = ("summary.json", "scores.csv", "ranking.csv", "selection.json", "report.html")
+        return {name: self.path(name).read_bytes() for name in names}
+
+
+@pytest.fixture
+def project_for(tmp_path_factory):
+    return lambda table: Project(tmp_path_factory.mktemp("project"), table)
+
+
+@pytest.fixture
+def project(project_for, planted):
+    return project_for(planted())

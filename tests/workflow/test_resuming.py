@@ -1,0 +1,118 @@
+"""Nothing lost, nothing stale."""
+
+import errno
+import os
+import re
+import signal
+import time
+
+import psutil
+import pytest
+from click import ClickException
+
+LONGER = {
+    "classifiers": "random_forest;neural_network",
+    "sizes": "1;2;3;4;5;6;8;10",
+    "missing_rates": "0.1;0.2;0.3",
+}
+
+
+def fits(project):
+    return list(project.out.glob("cache/*.fit"))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_stages_alone_give_the_whole_runs_results(project):
+    whole = project.run(cache_mb=0).results()
+    project.out = project.folder / "by_stage"
+    for stages in "ingestion", "missingness", "preprocessing", "selection,evaluation", "reporting":
+        project.run(stages, cache_mb=0)
+    assert project.results() == whole
+
+
+def test_a_stage_refuses_what_other_settings_or_data_made(project, planted):
+    project.run()
+    with pytest.raises(ClickException, match=r"made with folds=3, not 4\. Rerun the preprocessing stage"):
+        project.run("selection", folds=4)
+    with pytest.raises(ClickException, match="Rerun the selection stage"):
+        project.run("evaluation", selectors="anova;chi2")
+    project.path("*/intermediate/*/folds.joblib").write_bytes(b"")
+    with pytest.raises(ClickException, match=r"is damaged\. Rerun the preprocessing stage"):
+        project.run("selection")
+    planted(seed=1).to_csv(project.input, index=False)
+    with pytest.raises(ClickException, match="Rerun the ingestion stage"):
+        project.run("selection")
+
+
+def test_another_table_of_the_same_name_gets_another_folder(project, planted):
+    first = project.run().path("summary.json")
+    before = first.read_bytes()
+    planted(seed=1).to_csv(project.input, index=False)
+    project.run()
+    assert len(list(project.out.glob("table-label-*/summary.json"))) == 2
+    assert first.read_bytes() == before
+
+
+def test_adding_a_selector_costs_only_that_selector(project, capsys):
+    project.run()
+    capsys.readouterr()
+    project.run(selectors="anova;variance")
+    progress = capsys.readouterr().err
+    assert "anova: 4 jobs, 4 from the cache" in progress
+    assert re.search(r"Scoring subsets: \d+ jobs, 9 from the cache", progress)
+
+
+def test_new_code_a_damaged_fit_and_the_limit(project, monkeypatch):
+    results, n_fits = project.run().results(), len(fits(project))
+    fits(project)[0].write_bytes(b"half a pick")
+    assert project.run().results() == results
+    assert len(fits(project)) == n_fits
+    monkeypatch.setattr("nanselect.workflow.workers.code_version", lambda: "next")
+    assert len(fits(project.run())) == 2 * n_fits
+    assert 0 < sum(fit.stat().st_size for fit in fits(project.run(cache_mb=0.004))) <= 4000
+    assert not fits(project.run(cache_mb=0))
+
+
+def test_a_full_disk_leaves_the_earlier_results_whole(project, monkeypatch):
+    before, saved = project.run().results(), []
+
+    def fill_up(descriptor):
+        saved.append(descriptor)
+        if len(saved) == 5:  # the last of the five result files
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fill_up)
+    with pytest.raises(ClickException, match="No space left"):
+        project.run(k=3)
+    assert project.results() == before
+    assert not list(project.out.glob("*/.*.pending"))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_answer(project, capsys, stop):
+    process = project.start(**LONGER, n_jobs=2)
+    wait_until(lambda: len(fits(project)) > 20)
+    workers = psutil.Process(process.pid).children()
+    process.send_signal(stop)
+    process.communicate()
+    assert process.returncode != 0
+    assert not psutil.wait_procs([each for each in workers if each.is_running() and each.status() != "zombie"], 30)[1]
+
+    resumed = project.run(**LONGER).results()
+    assert re.search(r"Scoring subsets: \d+ jobs, \d+ from the cache", capsys.readouterr().err)
+    project.out = project.folder / "fresh"
+    assert project.run(**LONGER).results() == resumed
+
+
+def test_two_runs_on_one_folder_leave_one_runs_results(project):
+    processes = [project.start(k=k, sizes=k) for k in (2, 3)]
+    assert [(process.communicate(), process.returncode)[1] for process in processes] == [0, 0]
+    selected = project.read("summary.json")["selected"]
+    assert [column["name"] for column in project.read("selection.json")["columns"]] == selected
+    assert set(project.read("scores.csv").query("selector == 'anova'")["k"]) == {len(selected)}
