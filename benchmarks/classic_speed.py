@@ -59,7 +59,7 @@ def compare(label, X, y, ours, peers, warm_up=False):
         except ImportError:
             continue
         results.append(f"{seconds(partial(fit, module), warm_up) / own:6.1f}x {name.split('.')[0]}")
-    print(f"{label:40}{X.shape[0]:>7,} x {X.shape[1]:<6,}{1000 * own:9.1f} ms", *results, flush=True)
+    print(f"{label:48}{X.shape[0]:>7,} x {X.shape[1]:<6,}{1000 * own:9.1f} ms", *results, flush=True)
 
 
 def filters():
@@ -111,13 +111,14 @@ def search(name, model, X, y, k):
     compare(f"{name}, {type(model).__name__}, k={k}", X, y, make_selector(name, k=k, estimator=model, cv=5), peers)
 
 
-def searches(models):
+def searches(models, lengths):
     wine, kinds = load_wine(return_X_y=True)
     for model in models:
         for name in ("forward", "backward", "floating_forward", "floating_backward", "exhaustive"):
             search(name, model, scale(wine), kinds, 3 if name == "exhaustive" else 6)
             n_columns, k = (12, 4) if name == "exhaustive" else (30, 20) if "backward" in name else (32, 10)
-            search(name, model, *table(2000, n_columns), k)
+            for n_rows in lengths:
+                search(name, model, *table(n_rows, n_columns), k)
 
 
 def genetic(shapes=((200, 20), (1000, 40))):
@@ -167,8 +168,8 @@ PARTS = {
     "filters": filters,
     "information": information,
     "relieff": relieff,
-    "neighbours": partial(searches, [KNeighborsClassifier()]),
-    "linear": partial(searches, [RidgeClassifier(), LinearRegression()]),
+    "neighbours": partial(searches, [KNeighborsClassifier()], (500, 2000)),
+    "linear": partial(searches, [RidgeClassifier(), LinearRegression()], (2000,)),
     "genetic": genetic,
     "power": power,
 }

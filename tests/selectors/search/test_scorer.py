@@ -108,6 +108,13 @@ def test_huge_repeated_and_constant_columns_do_no_harm(model):
     assert_equals_refitting(scorer_of(X, y, model), X, y, model)
 
 
+def test_columns_that_are_sums_of_others_need_no_refit(monkeypatch):
+    X, y = table(0)
+    X[:, :2] = X[:, 2:] @ np.random.default_rng(0).normal(size=(N_COLUMNS - 2, 2))
+    monkeypatch.delattr(scorer_module.Validation, "_refit")
+    assert_equals_refitting(scorer_of(X, y, LinearRegression()), X, y, LinearRegression())
+
+
 def test_many_subsets_of_a_wide_table_equal_refitting():
     rng = np.random.default_rng(0)
     X, y = rng.standard_t(3, size=(N_ROWS, 140)), rng.normal(size=N_ROWS)

@@ -106,9 +106,11 @@ class EntropySelector(InformationGainSelector):
 def information_beyond_chance(problem: Problem) -> np.ndarray:
     """Each column's mutual information, less the mean and one standard deviation of a useless column's."""
     n_rows, weights = problem.repeats.sum(), repeats_if_weighted(problem)
-    n_bins = 2 ** int(np.clip(np.round(np.log2(n_rows) / 2), 2, 6))
+    labels, n_labels = target_labels(problem)
+    # About the root of the rows, or as many more as leave five rows in a cell.
+    n_bins = 2 ** int(np.clip(max(np.log2(n_rows) / 2 + 0.5, np.log2(n_rows / 5 / n_labels)), 2, 6))
     margins = []
-    for table in Binned.by_quantile(problem.columns, n_bins, weights).count(*target_labels(problem), weights, n_bins):
+    for table in Binned.by_quantile(problem.columns, n_bins, weights).count(labels, n_labels, weights, n_bins):
         table, best = table[:, 1:], np.full(table.shape[2], -np.inf)
         while table.shape[1] > 1:
             information, freedom = dependence(table)

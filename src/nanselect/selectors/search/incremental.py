@@ -9,6 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 NEIGHBOURS_HELD = (5, 10, 25)  # the kernels are compiled anew for each, so other counts round up to one of these
+LARGEST = 1e140  # the kernels count on squared distances staying finite
 FEWEST_IN_STEP = 5  # fewer subsets would leave most vector lanes idle
 
 
@@ -18,7 +19,7 @@ class Neighbours:
     def __init__(
         self, model: Any, train: np.ndarray, y: np.ndarray, weights: np.ndarray | None, test: np.ndarray, n_classes: int
     ) -> None:
-        self.train, self.test = np.ascontiguousarray(train.T), np.ascontiguousarray(test.T)
+        self.train, self.test = (np.clip(part.T, -LARGEST, LARGEST, order="C") for part in (train, test))
         self.n_neighbours, self.n_slots = model.n_neighbors, max(n_classes, 1)
         self.places = (0,) * next(held for held in NEIGHBOURS_HELD if held >= self.n_neighbours)
         self.slots = y if n_classes else np.zeros(len(y), dtype=int)

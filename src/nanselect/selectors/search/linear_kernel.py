@@ -3,8 +3,10 @@
 import numpy as np
 from numba import njit
 
-# Variance that the earlier columns leave unexplained, as a share of the column's own and of the largest column's.
-DEPENDENT, UNSTABLE = 1e-13, 1e-10
+# Shares of a column's training variance that the earlier columns leave unexplained. Worked out from X'X, the share
+# in training rows carries far more rounding error than that in held-out rows, which comes from the values.
+DEPENDENT_IN_TRAINING, DEPENDENT_WHEN_HELD_OUT = 1e-9, 1e-14
+UNSTABLE = 1e-10  # the same, as a share of the largest column's; near it scikit-learn starts to drop directions
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
@@ -42,8 +44,8 @@ def predictions(
                 for row in range(n_rows):
                     residual[row] -= overlap * orthogonal[earlier, row]
             # A column that is constant in training, or repeats earlier ones in held-out rows too, changes nothing.
-            idle = pivot <= DEPENDENT * gram[column, column] and (
-                gram[column, column] == 0 or (residual**2).sum() <= DEPENDENT * gram[column, column]
+            idle = pivot <= DEPENDENT_IN_TRAINING * gram[column, column] and (
+                gram[column, column] == 0 or (residual**2).sum() <= DEPENDENT_WHEN_HELD_OUT * gram[column, column]
             )
             scale = inverse_pivot[level] = 0 if idle or pivot <= 0 else pivot**-0.5
             smallest[level + 1] = smallest[level] if idle else min(smallest[level], pivot)
