@@ -59,10 +59,12 @@ def _generate(cells: torch.Tensor, observed: torch.Tensor) -> torch.Tensor:
 
     for rows in torch.randint(len(cells), (GAIN_STEPS, BATCH)):
         known, mask = cells[rows], observed[rows]
-        hint = torch.where(torch.rand_like(mask) < GAIN_HINT, mask, 0.5)
+        unhinted = torch.rand_like(mask) > GAIN_HINT  # as published, the contest is over these cells alone
+        hint = torch.where(unhinted, 0.5, mask)
         generated = generate(known, mask)
         judged = torch.cat([known + (1 - mask) * generated, hint], dim=1)
-        _step(judging, nn.functional.binary_cross_entropy_with_logits(critic(judged.detach()), mask))
-        caught = _masked_mean(nn.functional.softplus(-critic(judged)), 1 - mask)
+        mistakes = nn.functional.binary_cross_entropy_with_logits(critic(judged.detach()), mask, reduction="none")
+        _step(judging, _masked_mean(mistakes, unhinted))
+        caught = (nn.functional.softplus(-critic(judged)) * (1 - mask) * unhinted).mean()
         _step(generating, caught + GAIN_FIT_WEIGHT * _masked_mean((generated - known) ** 2, mask))
     return generate(cells, observed).detach()

@@ -1,0 +1,85 @@
+"""Whole runs from a cold cache: against a plain script, with default settings, and on very large tables.
+
+python benchmarks/whole_run.py peer      # kedro run against plain_script.py, on a small and a large table
+python benchmarks/whole_run.py default   # the bare run, and 5,000 x 100
+python benchmarks/whole_run.py tall wide # 1,000,000 x 200 and 500 x 200,000
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+from sklearn.datasets import load_digits
+
+HERE = Path(__file__).parent
+
+
+def measure(*command):
+    """Elapsed seconds, and the peak of the memory that the process and its workers hold together, in GB."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([str(part) for part in command], cwd=HERE.parent, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_full_info().pss for each in [process, *process.children(recursive=True)]))
+        with suppress(psutil.TimeoutExpired):
+            process.wait(0.5)
+    if process.returncode:
+        raise SystemExit(f"{command} failed")
+    return time.perf_counter() - start, peak / 1e9
+
+
+def kedro_run(folder, **parameters):
+    listed = ",".join(f"{name}={value}" for name, value in {**parameters, "out": folder / "out"}.items())
+    return measure(sys.executable, "-m", "kedro", "run", "--params", listed)
+
+
+def planted(path, n_rows, n_columns):
+    """Measurements with a tenth missing; the first five columns set the class."""
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((n_columns, n_rows), dtype=np.float32).T
+    signal = values[:, :3].sum(axis=1) + values[:, 3] ** 2 - 1 + np.sign(values[:, 4])
+    for column in values.T:
+        column[rng.random(n_rows) < 0.1] = np.nan
+    frame = pd.DataFrame(values, [*range(n_rows)], [f"x{number}" for number in range(n_columns)], copy=False)
+    frame.assign(target=(signal + 0.5 * rng.normal(size=n_rows) > 0).astype(int)).to_parquet(path, index=False)
+    return path
+
+
+def against_peer(folder):
+    load_digits(as_frame=True).frame.to_parquet(folder / "digits.parquet")
+    tables = {folder / "digits.parquet": "0;0.25", planted(folder / "10000x100.parquet", 10_000, 100): "0"}
+    for table, rates in tables.items():
+        grid = {"selectors": "chi2;anova;mutual_info", "missing_rates": rates, "folds": 3}
+        ours = kedro_run(folder / table.stem, input=table, target="target", **grid)
+        theirs = measure(sys.executable, HERE / "plain_script.py", table, folder / "peer.csv", rates)
+        files = {"ours": next((folder / table.stem).glob("out/*/scores.csv")), "plain": folder / "peer.csv"}
+        scores = pd.DataFrame(
+            {who: pd.read_csv(file).groupby("classifier")["score"].mean() for who, file in files.items()}
+        )
+        print(f"{table.stem}: {ours[0]:.0f} s against {theirs[0]:.0f} s, {theirs[0] / ours[0]:.1f}x; ", end="")
+        print(f"{ours[1]:.1f} GB against {theirs[1]:.1f} GB\n{scores.round(3)}", flush=True)
+
+
+def with_defaults(folder, shape):
+    table = {} if shape is None else {"input": planted(folder / "table.parquet", *shape), "target": "target"}
+    seconds, memory = kedro_run(folder, **table)
+    ranking = pd.read_csv(next(folder.glob("out/*/ranking.csv")))
+    means = pd.read_csv(next(folder.glob("out/*/scores.csv"))).groupby("selector")["score"].mean().round(3).to_dict()
+    print(
+        f"{shape or 'digits'}: {seconds:.0f} s, {memory:.1f} GB; first {ranking['column'][:5].tolist()}; {means}",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    SHAPES = {"default": [None, (5000, 100)], "tall": [(1_000_000, 200)], "wide": [(500, 200_000)]}
+    for job in sys.argv[1:]:
+        for shape in SHAPES.get(job, [None]):
+            with tempfile.TemporaryDirectory() as scratch:
+                against_peer(Path(scratch)) if job == "peer" else with_defaults(Path(scratch), shape)
