@@ -97,7 +97,7 @@ class StageDataset(_FileDataset):
     def load(self) -> Any:
         if fault := self._fault():
             raise InputError(
-                f"The saved {self.path.stem} {fault}. Rerun the {self._stage} stage first: "
+                f"The intermediate {self.path.stem!r} {fault}. Rerun the {self._stage} stage first: "
                 f"add --pipelines {self._stage} to the same parameters."
             )
         return joblib.load(self.path, mmap_mode="r")
@@ -116,7 +116,7 @@ class StageDataset(_FileDataset):
         try:
             saved, wanted = json.loads(self._stamp_path.read_text()), self._stamp()
         except (OSError, ValueError):
-            return "of this table and target is missing"
+            return "is missing for this table and target"
         for name, value in self._settings.items():
             if (before := saved["settings"].get(name)) != value:
                 return f"was made with {name}={_shown(before)}, not {_shown(value)}"

@@ -1,5 +1,7 @@
 """The models that scikit-learn and XGBoost supply."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from nanselect.evaluation.models.split import Split
@@ -7,6 +9,7 @@ from nanselect.preprocessing.folds import class_weights, thin_rows
 
 SVM_ROWS = 3000  # its time grows with the square of the rows
 SVM_C = 3.0
+KERNEL_ROWS = 128
 VARIANCE_FLOOR = 0.1  # for naive Bayes: without it, a rare value in a sparse column outvotes the rest
 ADABOOST_ROUNDS = 20
 BOOSTING_ROUNDS = 30
@@ -25,6 +28,7 @@ def linear(split: Split) -> np.ndarray:
 
 def svm(split: Split) -> np.ndarray:
     """An RBF machine on a kernel from one matrix product, which is faster than the solver's own pair-by-pair sums."""
+    from sklearn import config_context
     from sklearn.svm import SVC, SVR
 
     strata = split.y if split.n_classes else np.zeros(split.n_train, dtype=int)
@@ -33,18 +37,27 @@ def svm(split: Split) -> np.ndarray:
     train, held_out = split.filled[rows], split.filled[split.n_train :]
     gamma = 1 / max(float(train.var(axis=0).sum()), 1e-12)
     model = SVC(C=SVM_C, kernel="precomputed") if split.n_classes else SVR(kernel="precomputed")
-    model.fit(_rbf(train, train, gamma), split.y[rows], weights)
-    predict = model.decision_function if split.n_classes == 2 else model.predict
-    chunks = np.array_split(held_out, -(-len(held_out) // SVM_ROWS))
-    return np.concatenate([predict(_rbf(chunk, train, gamma)) for chunk in chunks])
+    kernel = np.empty((len(train), len(train)))
+    for span, block in _rbf_blocks(train, train, gamma):
+        kernel[span] = block
+    with config_context(assume_finite=True):
+        model.fit(kernel, split.y[rows], weights)
+        if split.n_classes > 2:
+            return np.concatenate([model.predict(block) for _, block in _rbf_blocks(held_out, train, gamma)])
+    blocks = _rbf_blocks(held_out, train[model.support_], gamma)
+    return np.concatenate([block @ model.dual_coef_[0] for _, block in blocks]) + model.intercept_
 
 
-def _rbf(rows: np.ndarray, others: np.ndarray, gamma: float) -> np.ndarray:
-    kernel = rows @ (2 * gamma * others.T)
-    kernel -= gamma * (rows**2).sum(axis=1, keepdims=True)
-    kernel -= gamma * (others**2).sum(axis=1)
-    np.clip(kernel, -80, 0, out=kernel)  # rounding can pass 0, and subnormal results below are slow
-    return np.exp(kernel, out=kernel).astype(np.float64)
+def _rbf_blocks(rows: np.ndarray, others: np.ndarray, gamma: float) -> Iterator[tuple[slice, np.ndarray]]:
+    """The kernel, in pieces that stay in the processor's cache."""
+    doubled, lengths = 2 * gamma * others.T, gamma * (others**2).sum(axis=1)
+    for start in range(0, len(rows), KERNEL_ROWS):
+        span = slice(start, start + KERNEL_ROWS)
+        block = np.dot(rows[span], doubled)
+        block -= gamma * (rows[span] ** 2).sum(axis=1, keepdims=True)
+        block -= lengths
+        np.clip(block, -80, 0, out=block)  # rounding can pass 0, and subnormal results below are slow
+        yield span, np.exp(block, out=block)
 
 
 def xgboost(split: Split) -> np.ndarray:

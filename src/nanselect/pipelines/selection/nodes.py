@@ -5,6 +5,7 @@ from nanselect.evaluation.rankings import Method, Rankings, rank_study, subset_s
 from nanselect.preprocessing.design import StudyFold
 from nanselect.preprocessing.masks import Masks
 from nanselect.preprocessing.study_table import StudyTable
+from nanselect.selectors.registry import selector_class
 from nanselect.workflow.parameters import Selection, Work
 from nanselect.workflow.workers import Workers
 
@@ -14,7 +15,9 @@ def ranking_with(label: str) -> Callable[..., Rankings]:
         table: StudyTable, masks: Masks, folds: list[StudyFold], settings: Selection, execution: Work
     ) -> Rankings:
         name, options = settings.method_of(label)
-        method = Method(name, max(subset_sizes(table, settings.k, settings.sizes)), options)
+        largest = max(subset_sizes(table, settings.k, settings.sizes))
+        # A search's best 50 columns need not hold its best 5, so without a k it finds its own size.
+        method = Method(name, "auto" if settings.k is None and selector_class(name).sizes_itself else largest, options)
         return rank_study(Experiment(table, masks, folds, settings.seed), label, method, Workers(execution))
 
     return rank_columns
