@@ -131,7 +131,7 @@ def test_one_seed_gives_one_answer_and_nothing_else_changes(name):
 
 def test_takes_groups_weights_a_one_row_class_and_automatic_k(name):
     X, y, _ = planted_table(90)
-    y[0], X[2:, 0] = 2, np.nan  # some fold lacks this class, and this column
+    y[0], X[:-2, 0] = 2, np.nan  # some fold lacks this class, and this column
     weights = np.random.default_rng(0).uniform(0.5, 2, 90)
     selector = quick(name, k="auto").fit(X, y, groups=np.arange(90) // 3, sample_weight=weights)
     assert selector.transform(X).shape == (90, selector.k_)
