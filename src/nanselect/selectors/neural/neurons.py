@@ -1,42 +1,86 @@
-"""Columns become input neurons."""
+"""Columns become input neurons, all of them centred and inactive at a gap.
 
+A number has one neuron for its value, and a text column one per contrast between its levels. A column gets one more for
+its curve or for its absence only where a test ties that to the target, since each extra neuron is a chance to overfit.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from nanselect.preprocessing.columns import ABSENT, Columns, column_blocks, dense
-from nanselect.preprocessing.scaling import Scaling
+from nanselect.preprocessing.columns import ABSENT, Columns
+from nanselect.selectors.neural.activity import PEAK, activity, numeric_blocks, standardise
+from nanselect.selectors.neural.evidence import Evidence, bin_floors
+from nanselect.selectors.neural.rows import Outcome
 
-CLIP = 5.0
+TEXT_VARIANCE = 2.0  # the most that a text column's neurons have between them, so that many levels are no advantage
 
 
 @dataclass(frozen=True)
 class Neurons:
-    values: np.ndarray  # (rows, neurons), centred, 0 for a gap
-    owner: np.ndarray
+    """Input neurons. Those of one column are uncorrelated, so that their costs of removal add up."""
+
+    values: np.ndarray  # float32 of shape (rows, neurons)
+    owner: np.ndarray  # the column that each reads
     is_absence: np.ndarray
 
+    @classmethod
+    def read(
+        cls, columns: Columns, positions: np.ndarray, outcome: Outcome, evidence: Evidence, gap: float = 0.0
+    ) -> "Neurons":
+        """The neurons of the columns at `positions`. `gap=np.nan` marks the gaps, for an autoencoder's targets."""
+        # Pages of the spare room are never touched, so they take no memory.
+        room = np.empty((int(columns.levels[positions].sum()) + 3 * len(positions), columns.n_rows), np.float32)
+        owner: list[int] = []
+        is_absence: list[bool] = []
 
-def evidence(columns: Columns, targets: np.ndarray) -> np.ndarray:
-    spread = columns.one_hot()
-    scores = np.zeros(len(spread.owner))
-    for span, block in column_blocks(spread.values):
-        scaled = Scaling.standard(block).apply(block).clip(-CLIP, CLIP)
-        scores[span] = ((targets.T @ scaled) ** 2).sum(axis=0) / len(scaled)
-    best = np.zeros(columns.n_columns)
-    np.maximum.at(best, spread.owner, scores)
-    return best
+        def add(column: int, neurons: np.ndarray, absence: bool) -> None:
+            room[len(owner) : len(owner) + len(neurons)] = neurons
+            owner.extend([column] * len(neurons))
+            is_absence.extend([absence] * len(neurons))
+
+        for column, neurons, gaps in _value_neurons(columns, positions, outcome.weights):
+            if evidence.curved[column]:
+                neurons = np.vstack([neurons, _curve(np.where(gaps, np.nan, neurons[0]), outcome)])
+            if varies := neurons.any():
+                add(column, np.where(gaps, np.float32(gap), neurons) if gap else neurons, absence=False)
+            if evidence.absence_tells[column] or not varies:  # a ticked box has nothing but its absence
+                add(column, activity(gaps[None].astype(np.float32), outcome.weights), absence=True)
+        return cls(room[: len(owner)].T, np.array(owner), np.array(is_absence))
 
 
-def make_neurons(columns: Columns, targets: np.ndarray) -> Neurons:
-    spread = columns.one_hot()
-    raw = dense(spread.values)
-    values = Scaling.standard(raw).apply(raw).clip(-CLIP, CLIP)
-    gaps = np.isnan(raw).astype(np.float32)
-    gaps = Scaling.standard(gaps).apply(gaps)
-    told = np.flatnonzero(((targets.T @ gaps) ** 2).max(axis=0) / len(gaps) > 20)
-    return Neurons(
-        np.hstack([values, gaps[:, told]]),
-        np.r_[spread.owner, spread.owner[told]],
-        np.r_[spread.level == ABSENT, np.ones(len(told), dtype=bool)],
-    )
+def _value_neurons(
+    columns: Columns, positions: np.ndarray, weights: np.ndarray
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each column, its neurons of shape (neurons, rows), and which rows are gaps."""
+    for block, values in numeric_blocks(columns, positions):
+        yield from zip(block, activity(values, weights)[:, None], np.isnan(values), strict=True)
+    for column in positions[columns.levels[positions] > 0]:
+        codes = columns.values[:, column].astype(int)
+        yield column, _contrasts(codes, weights), codes == ABSENT
+
+
+def _contrasts(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The principal components of the levels' indicators."""
+    shares = np.bincount(codes, weights * (codes != ABSENT))
+    if np.count_nonzero(shares) < 2:
+        return np.zeros((1, len(codes)))
+    shares /= shares.sum()
+    variances, axes = np.linalg.eigh(np.diag(shares) - np.outer(shares, shares))
+    axes = axes[:, 1 - np.count_nonzero(shares) :]
+    by_level = axes - shares @ axes
+    by_level[ABSENT] = 0
+    scale = min(PEAK, variances[-1] ** -0.5, (TEXT_VARIANCE / variances.sum()) ** 0.5)
+    return scale * by_level[codes].T
+
+
+def _curve(values: np.ndarray, outcome: Outcome) -> np.ndarray:
+    """The step function of `values` that best predicts what a straight line leaves of the target."""
+    weights, line = outcome.weights, np.nan_to_num(values)
+    bins = np.sum([mask[0] for mask in bin_floors(values[None])], axis=0)  # 0 for a gap
+    steps = standardise(np.where(bins == 0, np.nan, bins == np.unique(bins)[:, None]), weights)
+    steps = steps - np.outer(steps @ (weights * line), line) / (weights @ line**2)
+    fitted = np.linalg.lstsq((steps * weights) @ steps.T, (steps * weights) @ outcome.signal, rcond=1e-4)[0].T @ steps
+    leading = np.linalg.eigh((fitted * weights) @ fitted.T)[1][:, -1]
+    return activity(np.where(bins == 0, np.nan, leading @ fitted)[None], weights)

@@ -1,30 +1,69 @@
-"""The NNFS selectors."""
+"""The NNFS selectors. torch loads on the first fit, so this module imports the method's parts only then."""
 
 from typing import ClassVar
 
-from nanselect.selectors.base import Keep, Seed, Selector, Size
+import numpy as np
+
+from nanselect.selectors.options import Tunable
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.tables.targets import Task
 
 
-class NNFSSelector(Selector):
-    """Ranks columns by the order in which a network in training can spare them. Without `y`, an autoencoder."""
+class NNFSSelector(Tunable):
+    """Ranks columns by the order in which a network in training can spare them. Without `y`, an autoencoder.
+
+    `X` has the shape (rows, columns). Nothing is imputed: a gap (NaN or None) is an inactive input neuron. Every
+    setting of the network follows from the table's size. With `groups`, each subject has one vote, and columns that
+    tell subjects apart but not the target are discounted.
+
+    Parameters
+    ----------
+    k, keep, task, random_state
+        As for every selector. The ranking does not depend on `k`.
+    device : str
+        "cpu", a GPU such as "cuda:0", or "auto" for a GPU if there is one. Unchecked on a GPU.
+    progress : bool or "auto"
+        Whether to show a progress bar. "auto" shows one on long fits.
+
+    Attributes
+    ----------
+    ranking_ : ndarray of shape (n_features_in_,)
+        1 for the column that left the network last.
+    scores_ : ndarray of shape (n_features_in_,)
+        The estimated rise in loss when each column left, smoothed to agree with `ranking_`; 0 if it never entered.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        `scores_`, scaled to sum to 1.
+    absence_share_ : ndarray of shape (n_features_in_,)
+        From 0, for a column that predicts by its value, to 1, for one that predicts by being absent.
+    loss_path_ : ndarray of shape (rounds, 2)
+        The columns left in each round and the training loss with them, input noise included.
+    architecture_path_ : ndarray of shape (rounds, 2)
+        The widths of the hidden layers in each round.
+    architecture_ : tuple of int
+        The widths of the hidden layers that remained with the chosen columns.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(500, 30))
+    >>> y = X[:, 4] * X[:, 17] > 0
+    >>> X[rng.random(X.shape) < 0.2] = np.nan
+    >>> NNFSSelector(k=2, random_state=0).fit(X, y).get_support(indices=True).tolist()
+    [4, 17]
+    """
 
     tasks: ClassVar[tuple[Task, ...]] = ("classification", "regression", "unsupervised")
 
-    def __init__(
-        self,
-        k: Size = "auto",
-        *,
-        keep: Keep = None,
-        task: str = "auto",
-        device: str = "auto",
-        progress: bool | str = "auto",
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(k, keep=keep, task=task, random_state=random_state)
-        self.device = device
-        self.progress = progress
+    device: str = "auto"
+    progress: bool | str = "auto"
+
+    @property
+    def architecture_(self) -> tuple[int, ...]:
+        columns_left, widths = (vars(self).get(name) for name in ("loss_path_", "architecture_path_"))
+        if columns_left is None or widths is None:
+            raise AttributeError("architecture_ exists once a fit has trained the network.")
+        return tuple(widths[max(0, np.count_nonzero(columns_left[:, 0] >= self.k_) - 1)].tolist())
 
     def _rank(self, problem: Problem) -> Ranking:
         from nanselect.selectors.neural.pruning import rank_by_pruning
@@ -35,6 +74,18 @@ class NNFSSelector(Selector):
 
 
 class NNFSAutoencoderSelector(NNFSSelector):
-    """NNFS that always ignores `y`, and keeps the columns from which the table is best rebuilt."""
+    """NNFS that ignores `y`, and keeps the columns from which the table's observed cells are best rebuilt.
 
-    tasks = ("unsupervised",)
+    Options, attributes, shapes and the treatment of gaps are those of `NNFSSelector`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> X = np.repeat(rng.normal(size=(300, 3)), 4, axis=1) + 0.2 * rng.normal(size=(300, 12))
+    >>> chosen = NNFSAutoencoderSelector(k=3, random_state=0).fit(X).get_support(indices=True)
+    >>> (chosen // 4).tolist()  # one from each block of four look-alikes
+    [0, 1, 2]
+    """
+
+    tasks: ClassVar[tuple[Task, ...]] = ("unsupervised",)

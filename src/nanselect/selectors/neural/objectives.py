@@ -22,10 +22,10 @@ class CrossEntropy:
         """The gradient of each member's loss on each row."""
         return outputs.softmax(1).sub_(self.targets.index_select(0, rows).T.contiguous())
 
-    def random_error(self, outputs: Tensor, rows: Tensor, normal: Tensor) -> Tensor:
-        """Standard `normal` draws, reshaped so that their covariance is the loss's curvature at `outputs`."""
+    def random_error(self, outputs: Tensor, rows: Tensor, draws: Tensor) -> Tensor:
+        """Independent `draws` of variance 1, mixed so that their covariance is the loss's curvature at `outputs`."""
         chances = outputs.softmax(1)
-        scaled = chances.sqrt() * normal
+        scaled = chances.sqrt() * draws
         return scaled - chances * scaled.sum(1, keepdim=True)
 
 
@@ -46,9 +46,9 @@ class SquaredError:
         residuals = (predicted - self.targets.index_select(0, rows).T.contiguous()).nan_to_num_()
         return activation.backward(residuals, outputs, predicted)
 
-    def random_error(self, outputs: Tensor, rows: Tensor, normal: Tensor) -> Tensor:
+    def random_error(self, outputs: Tensor, rows: Tensor, draws: Tensor) -> Tensor:
         activation = ACTIVATIONS[self.activation]
-        return activation.backward(normal * ~self.targets[rows].T.isnan(), outputs, activation.forward(outputs))
+        return activation.backward(draws * ~self.targets[rows].T.isnan(), outputs, activation.forward(outputs))
 
 
 Objective: TypeAlias = CrossEntropy | SquaredError

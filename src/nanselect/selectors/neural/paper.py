@@ -1,40 +1,62 @@
-"""NNFS as published: train one network, then rank each input by the weights attached to it."""
+"""The selectors for NNFS as published: train one network, then rank each input by the weights attached to it."""
 
 from typing import ClassVar
 
-from nanselect.selectors.base import Keep, Seed, Selector, Size
+from nanselect.selectors.options import Tunable
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.tables.targets import Task
 
 
-class PaperNNFSSelector(Selector):
-    """NNFS as Bagherpour and Ebrahimi published it."""
+class PaperNNFSSelector(Tunable):
+    """NNFS as Bagherpour and Ebrahimi published it, for comparison. `NNFSSelector` chooses better.
+
+    `X` has the shape (rows, columns). Each column is scaled to (0, 1] and a gap (NaN or None) is 0. The paper names no
+    layer sizes, optimiser or aggregate; here training runs with weight decay until the loss stops falling.
+
+    Parameters
+    ----------
+    k, keep, task, random_state
+        As for every selector.
+    depth, width : int
+        The number of hidden layers, and of units in each.
+    hidden_activation : {"tanh", "sigmoid", "relu", "silu", "linear"}
+    output_activation : {"tanh", "sigmoid", "linear", "softmax"}
+        "softmax" trains on cross-entropy and needs classes. The others train on squared error.
+    aggregate : {"sum_abs", "norm", "max_abs", "paths"}
+        How an input's weights become its score: the sum, Euclidean length or largest of their sizes in the first
+        layer, or the products of their sizes summed over every path to an output.
+    device, progress
+        As for `NNFSSelector`.
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features_in_,)
+        The aggregate; for a text column, that of its strongest level.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        `scores_`, scaled to sum to 1.
+    loss_path_ : ndarray of shape (1, 2)
+        The number of columns and the final training loss. Nothing is pruned, so there is one row.
+    architecture_ : tuple of int
+        The widths of the hidden layers.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).random((300, 10))
+    >>> selector = PaperNNFSSelector(k=2, output_activation="sigmoid", random_state=0)
+    >>> selector.fit(X, X[:, 2] > X[:, 7]).get_support(indices=True).tolist()
+    [2, 7]
+    """
 
     tasks: ClassVar[tuple[Task, ...]] = ("classification", "regression")
 
-    def __init__(
-        self,
-        k: Size = "auto",
-        *,
-        depth: int = 2,
-        width: int = 64,
-        hidden_activation: str = "tanh",
-        output_activation: str = "tanh",
-        aggregate: str = "sum_abs",
-        keep: Keep = None,
-        task: str = "auto",
-        device: str = "auto",
-        progress: bool | str = "auto",
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(k, keep=keep, task=task, random_state=random_state)
-        self.depth = depth
-        self.width = width
-        self.hidden_activation = hidden_activation
-        self.output_activation = output_activation
-        self.aggregate = aggregate
-        self.device = device
-        self.progress = progress
+    depth: int = 2
+    width: int = 64
+    hidden_activation: str = "tanh"
+    output_activation: str = "tanh"
+    aggregate: str = "sum_abs"
+    device: str = "auto"
+    progress: bool | str = "auto"
 
     def _rank(self, problem: Problem) -> Ranking:
         from nanselect.selectors.neural.published import Design, rank_by_weights
@@ -46,6 +68,16 @@ class PaperNNFSSelector(Selector):
 
 
 class PaperAutoencoderSelector(PaperNNFSSelector):
-    """The published autoencoder, which ignores `y`."""
+    """The published autoencoder, which ignores `y` and counts only observed cells in its loss.
 
-    tasks = ("unsupervised",)
+    Options, attributes, shapes and the treatment of gaps are those of `PaperNNFSSelector`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).random((100, 8))
+    >>> PaperAutoencoderSelector(k=3, random_state=0).fit_transform(X).shape
+    (100, 3)
+    """
+
+    tasks: ClassVar[tuple[Task, ...]] = ("unsupervised",)

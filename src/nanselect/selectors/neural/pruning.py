@@ -1,65 +1,122 @@
-"""Train, remove the most replaceable columns, and repeat. The order of leaving is the ranking."""
+"""Train, remove the columns that the others can best replace, and repeat. The order of leaving is the ranking."""
 
 import numpy as np
+from scipy.optimize import isotonic_regression
+from torch import Tensor
 
-from nanselect.preprocessing.scaling import Scaling
-from nanselect.selectors.neural.network import Ensemble
-from nanselect.selectors.neural.neurons import evidence, make_neurons
-from nanselect.selectors.neural.objectives import CrossEntropy, Objective, SquaredError
+from nanselect.selectors.neural.hidden_units import prune_hidden_units
+from nanselect.selectors.neural.preparation import Start, prepare
+from nanselect.selectors.neural.recipe import Recipe
+from nanselect.selectors.neural.rows import limit_rows, row_weights
 from nanselect.selectors.neural.runtime import Runtime
-from nanselect.selectors.neural.surgeon import curvature_root, remove_columns
-from nanselect.selectors.neural.training import Batches, Trainer
+from nanselect.selectors.neural.surgeon import Surgeon, curvature_root
 from nanselect.selectors.problem import Problem, Ranking
+
+FULL_RATE_NEURONS = 100  # with more inputs than this the first layer takes smaller steps, as each unit sums them all
+FIRST_NARROWING = 128  # hidden units are pruned at this many columns, and again each time that they halve
 
 
 def rank_by_pruning(problem: Problem, runtime: Runtime) -> Ranking:
-    shares = np.ones(len(problem.y)) if problem.weights is None else problem.weights
-    objective: Objective
-    if problem.task == "classification":
-        shares = shares / np.bincount(problem.y, shares)[problem.y]
-        raw = np.eye(problem.n_classes)[problem.y]
-    elif problem.task == "regression":
-        raw = problem.y[:, None]
-    else:
-        raw = problem.columns.select(runtime.rng.permutation(problem.columns.n_columns)[:256]).one_hot().values
-    targets = Scaling.standard(raw).apply(raw, gap=np.nan).clip(-5, 5)
-    if problem.task == "classification":
-        objective = CrossEntropy(runtime.tensor(raw))
-    else:
-        objective = SquaredError(runtime.tensor(targets))
-    targets = np.nan_to_num(targets)
-    alone = evidence(problem.columns, targets)
-    entered = np.union1d(np.argsort(-alone, kind="stable")[:1000], problem.kept)
-    neurons = make_neurons(problem.columns.select(entered), targets)
-    owner, is_absence = entered[neurons.owner], neurons.is_absence
-    noise = 0.3 if len(targets) > 300 else 1.0
-    inputs = runtime.tensor(neurons.values)
-    covariance = inputs.T @ inputs / len(inputs)
-    covariance.diagonal().add_(0.1 + noise**2)
-    network = Ensemble.random((len(owner), 64, 32, targets.shape[1]), 4, "silu", 0.3, runtime)
-    trainer = Trainer(network, objective, Batches(inputs, shares, noise, runtime), shared_moment=True)
-    order: list[int] = []
-    scores, absence, path = np.zeros(len(alone)), np.zeros(len(alone)), []
-    while (left := len(entered) - len(order)) > len(problem.kept):
-        rate = 0.01 * min(1, (100 / len(owner)) ** 0.5)
-        trainer.train(40 if order else 300, min(128, len(targets)), rate, 0.005, 0.01, pull=0.01 * rate * 16)
-        rows, probe = next(trainer.batches.draw(1, 512))
-        outputs = network.forward(probe)
-        path.append((left, objective.loss(outputs, rows)))
-        errors = network.backward(objective.random_error(outputs, rows, runtime.normal(*outputs.shape)))
-        count = min(max(1, int(left * (0.4 if left > 500 else 0.15))), left - len(problem.kept))
-        gone, costs = remove_columns(network.first, curvature_root(errors[0]), covariance, owner, problem.kept, count)
-        scores[owner] = np.bincount(owner, costs)[owner]
-        absence[owner] = np.bincount(owner, costs * is_absence)[owner] / np.maximum(scores[owner], 1e-30)
-        order.extend(gone)
-        stays = np.flatnonzero(~np.isin(owner, gone))
-        owner, is_absence, covariance = owner[stays], is_absence[stays], covariance[stays][:, stays]
-        trainer.keep_inputs(runtime.tensor(stays))
-    scores[order] = np.maximum.accumulate(scores[order])
-    rest = np.setdiff1d(np.arange(len(alone)), entered)
-    return Ranking(
-        scores,
-        np.r_[order[::-1], rest[np.argsort(-alone[rest], kind="stable")]].astype(int),
-        per_column={"feature_importances_": scores / max(scores.sum(), 1e-30), "absence_share_": absence},
-        attributes={"loss_path_": np.array(path), "architecture_": network.widths},
-    )
+    problem = limit_rows(problem, runtime.rng)
+    weights = row_weights(problem)
+    recipe = Recipe.for_table(weights.sum(), problem.columns.n_columns, problem.task)
+    path = PruningPath(prepare(problem, weights, recipe, runtime), problem.kept, recipe, runtime)
+    # With nothing to remove, one round of training still measures the kept columns.
+    schedule = recipe.schedule(path.n_columns, len(problem.kept)) or [(recipe.warm_up, 0)]
+    runtime.bar.total = sum(steps for steps, _ in schedule)
+    for steps, leaving in schedule:
+        path.advance(steps, leaving)
+    return path.ranking()
+
+
+class PruningPath:
+    """A network on its way from all the columns that entered it down to the `kept` ones."""
+
+    def __init__(self, start: Start, kept: np.ndarray, recipe: Recipe, runtime: Runtime) -> None:
+        self.trainer, self.kept, self.recipe, self.runtime = start.trainer, kept, recipe, runtime
+        self.owner, self.is_absence, self.covariance = start.owner, start.is_absence, start.covariance
+        self.strength = start.strength
+        self.removed: list[int] = []
+        self.costs, self.absence_costs = np.zeros((2, len(self.strength)))  # in each column's last round
+        self.losses: list[tuple[int, float]] = []
+        self.widths: list[tuple[int, ...]] = []
+        self._narrow_at = FIRST_NARROWING
+
+    @property
+    def n_columns(self) -> int:
+        return len(np.unique(self.owner))
+
+    def advance(self, steps: int, leaving: int) -> None:
+        """One round: train, then remove `leaving` columns and, now and then, spare hidden units."""
+        n_columns = self.n_columns
+        self._train(steps)
+        loss, errors = self._probe()
+        if n_columns <= self._narrow_at:
+            self._narrow_at = n_columns // 2
+            prune_hidden_units(self.trainer.network, errors, self.recipe.narrowing * loss)
+            self.trainer.restart()
+            loss, errors = self._probe()
+        self.losses.append((n_columns, loss))
+        self.widths.append(self.trainer.network.widths)
+        self._remove_columns(leaving, errors[0])
+
+    def ranking(self) -> Ranking:
+        """Columns that never entered follow the rest, in order of their evidence alone, with copies last."""
+        removed, scores = np.array(self.removed, dtype=int), self.costs.copy()
+        # Two columns that only work together share the credit, which the first to leave would otherwise take.
+        scores[removed] = isotonic_regression(scores[removed]).x
+        return Ranking(
+            scores,
+            Ranking(self.strength, removed[::-1]).full_order(self.kept),
+            per_column={
+                "feature_importances_": scores / max(scores.sum(), 1e-30),
+                "absence_share_": self.absence_costs / np.maximum(self.costs, 1e-30),
+            },
+            attributes={"loss_path_": np.array(self.losses), "architecture_path_": np.array(self.widths)},
+        )
+
+    def _train(self, steps: int) -> None:
+        recipe = self.recipe
+        first_rate = recipe.first_rate * min(1, (FULL_RATE_NEURONS / len(self.owner)) ** 0.5)
+        calm = round(steps * recipe.settle)
+        for count, pace in ((steps - calm, 1), (calm, 0.2)):
+            if count:
+                self.trainer.train(
+                    count, recipe.batch, pace * first_rate, pace * recipe.rate, recipe.decay, recipe.pull
+                )
+
+    def _probe(self) -> tuple[float, list[Tensor]]:
+        """The loss on a large batch, and errors whose second moment at each layer is the loss's curvature there."""
+        network, objective = self.trainer.network, self.trainer.objective
+        rows, inputs = next(self.trainer.batches.draw(1, self.recipe.probe))
+        outputs = network.forward(inputs)
+        errors = network.backward(objective.random_error(outputs, rows, self.runtime.signs(*outputs.shape)))
+        return objective.loss(outputs, rows), errors
+
+    def _remove_columns(self, count: int, first_errors: Tensor) -> None:
+        network = self.trainer.network
+        by_member = network.first.view(len(self.owner), network.members, -1).transpose(0, 1)
+        effects = (by_member @ curvature_root(first_errors)).transpose(0, 1).flatten(1) / network.members**0.5
+        surgeon = Surgeon(effects, self.covariance)
+        columns, place = np.unique(self.owner, return_inverse=True)
+        self.costs[columns] = np.bincount(place, surgeon.costs())
+        self.absence_costs[columns] = np.bincount(place, surgeon.costs() * self.is_absence)
+
+        # With few rows, what a column adds to the others is partly luck, so its evidence alone counts too,
+        # in proportion to how much of the column the others cannot supply.
+        strength = self.strength[columns] / max(self.strength[columns].mean(), 1e-12)
+        variance = np.bincount(place, self.covariance.diagonal().cpu().numpy())
+        bonus = (self.recipe.prior * self.costs[columns].mean() * strength / variance)[place]
+        barred = np.where(np.isin(columns, self.kept), np.inf, 0)
+        for _ in range(count):
+            cheapest = np.argmin(np.bincount(place, surgeon.costs() + bonus * surgeon.novelty()) + barred)
+            self.removed.append(columns[cheapest])
+            for neuron in np.flatnonzero(place == cheapest):
+                surgeon.remove(int(neuron))
+
+        network.first = surgeon.fold(network.first)
+        stays = np.delete(np.arange(len(self.owner)), surgeon.gone)
+        self.owner, self.is_absence = self.owner[stays], self.is_absence[stays]
+        neurons = self.runtime.tensor(stays)
+        self.covariance = self.covariance.index_select(0, neurons).index_select(1, neurons)
+        self.trainer.keep_inputs(neurons)

@@ -10,8 +10,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from nanselect.errors import InputError
-
-SECONDS_BEFORE_BAR = 5
+from nanselect.selectors.options import progress_bar
 
 
 @dataclass(frozen=True)
@@ -30,20 +29,21 @@ class Runtime:
     def normal(self, *shape: int) -> torch.Tensor:
         return self.tensor(self.rng.standard_normal(shape, dtype=np.float32))
 
+    def signs(self, *shape: int) -> torch.Tensor:
+        """Random -1 and 1: the same mean and variance as `normal`, at a fraction of the time."""
+        return self.tensor(self.rng.integers(2, size=shape, dtype=bool)).float().mul_(2).sub_(1)
+
 
 @contextmanager
 def running(seed: int, device: str = "cpu", progress: bool | str = False) -> Iterator[Runtime]:
     """Run on one thread, since the order of a sum, and so the ranking, would otherwise vary with the thread count."""
-    if progress not in ("auto", True, False):
-        raise InputError(f"progress must be 'auto', True or False, not {progress!r}.")
     chosen, threads = _find_device(device), torch.get_num_threads()
-    delay = SECONDS_BEFORE_BAR if progress == "auto" else 0
     torch.set_num_threads(1)
     try:
         with (
             threadpool_limits(1, "blas"),
             torch.inference_mode(),
-            tqdm(desc="NNFS", unit="step", disable=not progress, delay=delay, leave=False) as bar,
+            progress_bar(progress, "NNFS", "step") as bar,
         ):
             yield Runtime(chosen, np.random.default_rng(seed), bar)
     finally:

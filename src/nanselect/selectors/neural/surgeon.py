@@ -1,4 +1,8 @@
-"""Removal of the inputs that the others can best replace, by the optimal brain surgeon's rule."""
+"""The optimal brain surgeon's rule, for whole neurons.
+
+Removing neuron j and letting the others stand in for it raises the loss by about `w_j' G w_j / (2 P_jj)`, where `w_j`
+is its outgoing weights, `G` the loss's curvature at the layer they feed, and `P` the inverse covariance of its layer.
+"""
 
 import numpy as np
 import torch
@@ -6,45 +10,48 @@ from torch import Tensor
 
 
 def curvature_root(errors: Tensor) -> Tensor:
-    """Per member, R such that R R' is the second moment of `errors`, of shape (members, units, rows)."""
+    """For each member, R such that R R' is `G`: the second moment of `errors`, of shape (members, units, rows)."""
     fisher = (errors @ errors.mT).double() / errors.shape[2]
     diagonal = fisher.diagonal(dim1=1, dim2=2)
-    diagonal += 1e-4 * diagonal.mean() + 1e-20
+    diagonal += 1e-4 * diagonal.mean() + 1e-20  # keeps it positive definite under rounding
     return torch.linalg.cholesky(fisher).float()
 
 
-def remove_columns(
-    weights: Tensor, root: Tensor, covariance: Tensor, owner: np.ndarray, protected: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Remove `count` columns one by one, folding their neurons' `weights` into the others' in place.
+class Surgeon:
+    """Removes the neurons of one layer one at a time, keeping every other's cost up to date.
 
-    Returns the columns in order of leaving, and each neuron's cost when it left or, if it stays, now.
+    `effects` has a row `w_j' R` per neuron and is overwritten. `covariance` must be positive definite.
     """
-    members = len(root)
-    effect = (weights.view(len(weights), members, -1).transpose(0, 1) @ root).transpose(0, 1).flatten(1).cpu().numpy()
-    precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance)).cpu().numpy()
-    spare = precision.diagonal().copy()
-    columns, owner = np.unique(owner, return_inverse=True)
-    barred = np.where(np.isin(columns, protected), np.inf, 0)
-    factors, gone, left = np.zeros_like(precision), [], []
-    costs = np.zeros(len(owner))
-    moving = torch.from_numpy(effect)
-    for _ in range(count):
-        now = np.einsum("ij,ij->i", effect, effect) / np.maximum(spare, 1e-12) / (2 * members)
-        column = int(np.argmin(np.bincount(owner, now) + barred))
-        barred[column] = np.inf
-        left.append(column)
-        for neuron in np.flatnonzero(owner == column):
-            costs[neuron] = now[neuron]
-            done = len(gone)
-            direction = precision[neuron] - factors[:done, neuron] @ factors[:done]
-            factors[done] = direction / np.sqrt(direction[neuron])
-            spare -= factors[done] ** 2
-            moving.addr_(torch.from_numpy(direction / direction[neuron]), moving[neuron].clone(), alpha=-1)
-            gone.append(neuron)
-    if gone:
-        fold = np.linalg.solve(precision[np.ix_(gone, gone)], precision[gone])
-        weights -= torch.from_numpy(fold.T).to(weights) @ weights[gone]
-    stays = ~np.isin(owner, left)
-    costs[stays] = (np.einsum("ij,ij->i", effect, effect) / np.maximum(spare, 1e-12) / (2 * members))[stays]
-    return columns[left], costs
+
+    def __init__(self, effects: Tensor, covariance: Tensor) -> None:
+        # The work is many small dependent steps, which suit a CPU whatever device trains.
+        self._effects = effects.cpu().contiguous()
+        self._precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance)).cpu().contiguous().numpy()
+        self._diagonal = self._precision.diagonal().copy()
+        # The precision of the neurons that stay is `_precision - _factors' _factors`; only one row of it is ever formed.
+        self._factors = np.empty_like(self._precision)
+        self.gone: list[int] = []
+
+    def costs(self) -> np.ndarray:
+        """The rise in loss from removing each neuron next; infinite for those already gone."""
+        costs = torch.linalg.vector_norm(self._effects, dim=1).numpy() ** 2 / np.maximum(2 * self._diagonal, 1e-12)
+        costs[self.gone] = np.inf
+        return costs
+
+    def novelty(self) -> np.ndarray:
+        """The variance of each neuron that the others cannot supply."""
+        return 1 / np.maximum(self._diagonal, 1e-12)
+
+    def remove(self, neuron: int) -> None:
+        factors = self._factors[: len(self.gone)]
+        row = self._precision[neuron] - factors[:, neuron] @ factors
+        self._factors[len(self.gone)] = factor = row / np.sqrt(row[neuron])
+        self._diagonal -= factor**2
+        self._effects.addr_(torch.from_numpy(row / row[neuron]), self._effects[neuron].clone(), alpha=-1)
+        self.gone.append(neuron)
+
+    def fold(self, weights: Tensor) -> Tensor:
+        """`weights`, a row per neuron, with the removed rows at 0 and their work handed to the others."""
+        rows = self._precision[self.gone]
+        stand_ins = np.linalg.solve(rows[:, self.gone], rows)
+        return weights - torch.from_numpy(stand_ins.T).to(weights) @ weights[self.gone]

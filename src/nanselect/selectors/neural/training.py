@@ -11,7 +11,6 @@ from nanselect.selectors.neural.objectives import Objective
 from nanselect.selectors.neural.runtime import Runtime
 
 MOMENTUM, MEMORY = 0.9, 0.99  # how much of Adam's first and second moments outlasts a step
-NOISE_SLACK = 1 << 16
 
 
 class Adam:
@@ -37,50 +36,60 @@ class Adam:
 
 
 class Batches:
-    """Rows of `inputs`, drawn in proportion to `shares`, with Gaussian noise of deviation `noise` added."""
+    """Rows of `inputs`, drawn in proportion to `shares`, each with a row of `noise` added.
 
-    def __init__(self, inputs: Tensor, shares: np.ndarray, noise: float, runtime: Runtime) -> None:
+    Fresh noise would cost more than a training step, so each batch reads the one pool from a random offset.
+    """
+
+    def __init__(self, inputs: Tensor, shares: np.ndarray, runtime: Runtime, noise: Tensor | None = None) -> None:
         self.inputs, self.noise, self.runtime = inputs, noise, runtime
         self._cumulative = np.cumsum(shares) / shares.sum()
-        self._pool = inputs.new_empty(0)
 
     def draw(self, count: int, size: int) -> Iterator[tuple[Tensor, Tensor]]:
         """`count` pairs of row numbers and their inputs."""
-        rng, cells = self.runtime.rng, size * self.inputs.shape[1]
-        # Evenly spaced draws visit each row as often as its share asks, like epochs do for equal shares.
+        rng = self.runtime.rng
+        # Evenly spaced draws visit each row as often as its share asks, as epochs do for equal shares.
         places = (np.arange(count * size) + rng.random()) / (count * size)
         drawn = np.searchsorted(self._cumulative[:-1], places, side="right")
-        # Fresh noise would cost more than the step, so each batch reads one pool from a random offset.
-        if self.noise and len(self._pool) < cells + NOISE_SLACK:
-            self._pool = self.runtime.normal(cells + NOISE_SLACK)
-        batches = self.runtime.tensor(rng.permutation(drawn)).view(count, size)
-        for rows, start in zip(batches, rng.integers(NOISE_SLACK, size=count).tolist(), strict=True):
+        for rows in self.runtime.tensor(rng.permutation(drawn)).view(count, size):
             inputs = self.inputs.index_select(0, rows)
-            if self.noise:
-                inputs.add_(self._pool[start : start + cells].view_as(inputs), alpha=self.noise)
+            if self.noise is not None:
+                inputs += self.noise.narrow(0, int(rng.integers(len(self.noise) - size + 1)), size)
             yield rows, inputs
+
+    def keep(self, neurons: Tensor) -> None:
+        self.inputs = self.inputs.index_select(1, neurons)
+        if self.noise is not None:
+            self.noise = self.noise.index_select(1, neurons)
 
 
 class Trainer:
     """An ensemble with its data and optimisers."""
 
-    def __init__(self, network: Ensemble, objective: Objective, batches: Batches, shared_moment: bool) -> None:
+    def __init__(self, network: Ensemble, objective: Objective, batches: Batches) -> None:
         self.network, self.objective, self.batches = network, objective, batches
-        self.first_optimiser, self.rest_optimiser = Adam(network.first, shared_moment), Adam(network.rest)
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the optimisers' moments, as is needed once the hidden layers have changed shape."""
+        self.first_optimiser, self.rest_optimiser = Adam(self.network.first, shared=True), Adam(self.network.rest)
 
     def train(self, steps: int, size: int, first_rate: float, rate: float, decay: float, pull: float = 0.0) -> None:
-        """`pull` shortens each input neuron's row of weights by that much a step, as a group lasso does."""
-        network = self.network
+        """`pull` shortens each input neuron's row of weights by `pull * first_rate` a step, as a group lasso does.
+
+        It takes the place of `decay` in the first layer.
+        """
+        network, shortening = self.network, pull * first_rate
         for rows, inputs in self.batches.draw(steps, size):
             first, rest = network.gradients(inputs, self.objective.error(network.forward(inputs), rows))
             self.first_optimiser.step(network.first, first, first_rate, 0.0 if pull else decay)
             self.rest_optimiser.step(network.rest, rest, rate, decay)
             if pull:
                 lengths = torch.linalg.vector_norm(network.first, dim=1, keepdim=True)
-                network.first.mul_(1 - pull / lengths.clamp_(min=pull))
+                network.first.mul_(1 - shortening / lengths.clamp_(min=shortening))
         self.batches.runtime.bar.update(steps)
 
     def keep_inputs(self, neurons: Tensor) -> None:
         self.network.first = self.network.first.index_select(0, neurons)
         self.first_optimiser.velocity = self.first_optimiser.velocity.index_select(0, neurons)
-        self.batches.inputs = self.batches.inputs.index_select(1, neurons)
+        self.batches.keep(neurons)

@@ -1,0 +1,54 @@
+"""The activity that a numeric column gives its input neuron. Arrays here have the shape (columns, rows)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nanselect.preprocessing.columns import Columns, dense
+
+BLOCK_CELLS = 1 << 18  # small enough to stay in the processor's cache
+PEAK = 3.0  # no neuron's activity exceeds this, so a column that is rarely on speaks softly
+OUTLIER = 10.0  # deviations are cut at this multiple of their ninth decile
+
+
+def numeric_blocks(columns: Columns, positions: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The numeric columns among `positions`, a few at a time: their positions, and their compressed values."""
+    numeric = positions[columns.levels[positions] == 0]
+    width = max(16, BLOCK_CELLS // columns.n_rows)
+    for start in range(0, len(numeric), width):
+        block = numeric[start : start + width]
+        yield block, compress(np.ascontiguousarray(dense(columns.values[:, block]).T))
+
+
+def compress(values: np.ndarray) -> np.ndarray:
+    """Distance from the median, free of offset and units: linear nearby and logarithmic far away. NaN stays NaN."""
+    deviations = values - quantiles(values, np.array([0.5]))
+    sizes = np.abs(deviations)
+    limit = OUTLIER * quantiles(np.where(sizes > 0, sizes, np.nan), np.array([0.9]))
+    deviations = (deviations / np.where(limit > 0, limit, 1)).clip(-1, 1).astype(np.float32, copy=False)
+    observed = ~np.isnan(values)
+    typical = np.fmax(np.abs(deviations), 0).sum(axis=1) / np.maximum(observed.sum(axis=1, dtype=np.float32), 1)
+    return np.arcsinh(deviations / np.where(typical > 0, typical, 1)[:, None])
+
+
+def quantiles(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Observed values at these levels, of shape (columns, levels); NaN for an empty column."""
+    last = np.maximum(values.shape[1] - np.isnan(values).sum(axis=1, keepdims=True) - 1, 0)
+    return np.take_along_axis(np.sort(values, axis=1), (last * levels).astype(int), axis=1)
+
+
+def standardise(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Mean 0 and deviation 1 over observed cells, and 0, which is no activity, for a gap."""
+    weights, observed = weights.astype(np.float32), (~np.isnan(values)).astype(np.float32)
+    total = np.maximum(observed @ weights, np.float32(1e-30))
+    centred = np.fmax(values, 0, dtype=np.float32) + np.fmin(values, 0, dtype=np.float32)
+    centred -= (centred @ weights / total)[:, None]
+    centred *= observed
+    spread = np.sqrt(centred**2 @ weights / total)
+    return centred / np.where(spread > 1e-5, spread, np.inf)[:, None]
+
+
+def activity(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Standardised values, scaled down where they would pass `PEAK`."""
+    scaled = standardise(values, weights)
+    return scaled / np.maximum(1, np.abs(scaled).max(axis=1, keepdims=True) / PEAK)

@@ -1,0 +1,67 @@
+"""The settings of one fit, as rules on the table's size. No setting depends on k, so one fit serves every k."""
+
+from dataclasses import dataclass
+from math import log, sqrt
+
+import numpy as np
+
+from nanselect.tables.targets import Task
+
+ORDINARY_ROWS = 1500  # more rows earn longer training and need less restraint
+MAX_EFFORT = 6.0
+LARGE_EFFORT = 3.0  # from here the networks grow too
+CROWD = 250  # above this many columns most are plainly useless, so they leave twice as fast
+CONTEST = range(6, 65)  # with this many left the choice is close and matters, so rounds are longer
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train and prune."""
+
+    members: int  # networks in the ensemble
+    widths: tuple[int, ...]  # of the hidden layers, at the start
+    batch: int
+    warm_up: int  # training steps before the first columns leave
+    steps: int  # training steps between removals
+    cut: float  # the share of columns that leaves in a round
+    probe: int  # rows on which the loss and its curvature are measured
+    noise: float  # deviation of the noise on each input neuron
+    prior: float  # weight of a column's evidence alone, against what it adds to the others
+    decay: float  # weight decay of the later layers
+    pull: float  # group lasso on each input neuron's weights, in units of the first layer's rate
+    ridge: float = 1.0  # how much noisier than in training a stand-in for a removed column is taken to be
+    first_rate: float = 0.005
+    rate: float = 0.003
+    max_columns: int = 1000  # the most that enter the network, or that an autoencoder rebuilds
+    narrowing: float = 0.002  # the share by which the loss may rise each time a hidden layer is pruned
+    settle: float = 0.0
+
+    @classmethod
+    def for_table(cls, rows: float, columns: int, task: Task) -> "Recipe":
+        """`rows` is the effective number, after weights and groups."""
+        luck = sqrt(log(columns + 1) / rows)  # about the largest correlation that chance gives any column
+        effort = float(np.clip(sqrt(rows / ORDINARY_ROWS), 1, MAX_EFFORT))
+        size = max(1.0, effort / LARGE_EFFORT)
+        return cls(
+            members=2 if task == "unsupervised" else 4,  # many outputs already average out a network's whims
+            widths=(round(64 * size), round(32 * size)),
+            batch=round(128 * size),
+            warm_up=round(150 * effort),
+            steps=round(16 * effort),
+            cut=0.15 / size,
+            probe=round(768 * size**2),
+            noise=float(np.clip(5 * luck, 0.3, 1.3)),
+            prior=min(1.0, 12 * luck**2),
+            decay=1 / effort**2,
+            pull=1 / effort**2,
+        )
+
+    def schedule(self, columns: int, floor: int) -> list[tuple[int, int]]:
+        """For each round on the way from `columns` down to `floor`: its training steps, and how many then leave."""
+        rounds: list[tuple[int, int]] = []
+        while columns > floor:
+            leaving = min(max(1, int(columns * self.cut * (2 if columns > CROWD else 1))), columns - floor)
+            steps = self.steps * (2 if columns in CONTEST else 1)
+            rounds.append((steps if rounds else self.warm_up, leaving))
+            columns -= leaving
+        return rounds
