@@ -63,7 +63,8 @@ def as_table(X: Any) -> Table:
     if not isinstance(X, pd.DataFrame):
         if hasattr(X, "to_pandas"):  # Polars and Arrow tables
             return as_table(X.to_pandas())
-        X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
+        if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind != "f" or not X.size:  # a fifth of a small fit
+            X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
         if sparse.issparse(X):
             matrix = sparse.csc_array(X, dtype=_float_type([X.dtype]), copy=not X.has_canonical_format)
             matrix.sum_duplicates()

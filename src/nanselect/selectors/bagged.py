@@ -14,21 +14,14 @@ from nanselect.preprocessing.folds import make_folds
 from nanselect.selectors.base import Selector
 from nanselect.selectors.embedded.inputs import Inputs
 from nanselect.selectors.estimators import fill_gaps, seeded, takes_gaps
-from nanselect.selectors.options import Tunable, progress_bar, whole_number
+from nanselect.selectors.options import progress_bar, whole_number
 from nanselect.selectors.problem import Problem, Ranking
-from nanselect.selectors.registry import make_selector
+from nanselect.selectors.wrapping import Wrapping
 
 PARTS = 3  # a resample leaves out one of them
 
 
-class _TasksOfInner:
-    """`tasks` for a bagged selector: those of the selector inside it, or on the class those of the default."""
-
-    def __get__(self, bagged: "BaggedSelector | None", owner: type) -> tuple[str, ...]:
-        return Selector.tasks if bagged is None else getattr(bagged._inner(), "tasks", Selector.tasks)
-
-
-class BaggedSelector(Tunable):
+class BaggedSelector(Wrapping):
     """Runs a selector on resamples of the rows, and takes the columns that it chooses most often.
 
     A resample is two thirds of the rows, in whole groups and without repeats, which would otherwise sit on both
@@ -54,26 +47,15 @@ class BaggedSelector(Tunable):
     array([0., 0., 1., 1.])
     """
 
-    tasks = _TasksOfInner()  # type: ignore[assignment]
-
     selector: Any = "cmim"
     n_resamples: int = 21
     n_jobs: int | None = None
     progress: bool | str = "auto"
 
-    def _inner(self) -> Any:
-        return make_selector(self.selector) if isinstance(self.selector, str) else self.selector
-
-    def _task(self) -> str:
-        inner = self._inner()
-        return inner._task() if self.task == "auto" and isinstance(inner, Selector) else self.task
-
     def _rank(self, problem: Problem) -> Ranking:
-        inner, n_resamples = self._inner(), whole_number("n_resamples", self.n_resamples)
+        inner, n_resamples = self._quiet_inner(problem.seed), whole_number("n_resamples", self.n_resamples)
         if not hasattr(inner, "get_support"):
             raise InputError(f"selector must be a selector or the name of one, not {inner!r}.")
-        if hasattr(inner, "progress"):
-            inner = seeded(inner, problem.seed).set_params(progress=False)
         jobs = (delayed(_vote)(inner, resample) for resample in islice(_resamples(problem), n_resamples))
         votes, places = np.zeros((2, problem.columns.n_columns))
         with progress_bar(self.progress, type(self).__name__, "resample") as bar:

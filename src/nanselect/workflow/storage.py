@@ -10,7 +10,7 @@ from pathlib import Path
 
 # Reporting and the Kedro layer are left out: changing them makes no fit stale.
 COMPUTING_PACKAGES = ("tables", "preprocessing", "missingness", "selectors", "evaluation")
-COMPUTING_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "numba", "xgboost", "skglm")
+COMPUTING_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "numba", "xgboost")
 
 
 @contextmanager
