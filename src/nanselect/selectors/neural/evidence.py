@@ -51,7 +51,7 @@ class Evidence:
             trend[positions] = (sums**2).sum(axis=1) / np.maximum(at_least[:, 0].sum(axis=1), 1) - outcome.freedom
         for position in np.flatnonzero(columns.levels):
             levels = np.delete(np.arange(columns.levels[position]), ABSENT)
-            test(position[None], outcome.totals(columns.values[:, position] == levels[:, None])[None])
+            test(np.array([position]), outcome.totals(columns.values[:, position] == levels[:, None])[None])
             trend[position] = binned[position] - freedom[position]
 
         def significant(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:

@@ -30,8 +30,8 @@ def prune_hidden_units(network: Ensemble, errors: list[Tensor], budget: float) -
         folded = torch.stack([s.fold(w.T).T for s, w in zip(surgeons, weights[layer], strict=True)])
         biases[layer + 1] = biases[layer + 1] + (weights[layer] - folded) @ means
         weights[layer] = folded
-        units = np.array([np.delete(np.arange(hidden.shape[1]), surgeon.gone) for surgeon in surgeons])
-        stays.append(torch.from_numpy(units).to(hidden.device)[:, :, None])
+        spared = np.array([np.delete(np.arange(hidden.shape[1]), surgeon.gone) for surgeon in surgeons])
+        stays.append(torch.from_numpy(spared).to(hidden.device)[:, :, None])
 
     first = network.first.view(len(network.first), network.members, -1)
     network.first = first.take_along_dim(stays[0].permute(2, 0, 1), dim=2).flatten(1)

@@ -63,10 +63,10 @@ def _value_neurons(
 
 def _contrasts(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The principal components of the levels' indicators."""
-    shares = np.bincount(codes, weights * (codes != ABSENT))
-    if np.count_nonzero(shares) < 2:
+    totals = np.bincount(codes, weights * (codes != ABSENT))
+    if np.count_nonzero(totals) < 2:
         return np.zeros((1, len(codes)))
-    shares /= shares.sum()
+    shares = totals / totals.sum()
     variances, axes = np.linalg.eigh(np.diag(shares) - np.outer(shares, shares))
     axes = axes[:, 1 - np.count_nonzero(shares) :]
     by_level = axes - shares @ axes

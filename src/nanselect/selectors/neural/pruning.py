@@ -13,6 +13,7 @@ from nanselect.selectors.neural.surgeon import Surgeon, curvature_root
 from nanselect.selectors.problem import Problem, Ranking
 
 FULL_RATE_NEURONS = 100  # with more inputs than this the first layer takes smaller steps, as each unit sums them all
+SETTLING_PACE = 0.2
 FIRST_NARROWING = 128  # hidden units are pruned at this many columns, and again each time that they halve
 
 
@@ -78,12 +79,9 @@ class PruningPath:
     def _train(self, steps: int) -> None:
         recipe = self.recipe
         first_rate = recipe.first_rate * min(1, (FULL_RATE_NEURONS / len(self.owner)) ** 0.5)
-        calm = round(steps * recipe.settle)
-        for count, pace in ((steps - calm, 1), (calm, 0.2)):
-            if count:
-                self.trainer.train(
-                    count, recipe.batch, pace * first_rate, pace * recipe.rate, recipe.decay, recipe.pull
-                )
+        slow = round(steps * recipe.settling)
+        for count, pace in ((steps - slow, 1.0), (slow, SETTLING_PACE)):
+            self.trainer.train(count, recipe.batch, pace * first_rate, pace * recipe.rate, recipe.decay, recipe.pull)
 
     def _probe(self) -> tuple[float, list[Tensor]]:
         """The loss on a large batch, and errors whose second moment at each layer is the loss's curvature there."""
@@ -97,8 +95,9 @@ class PruningPath:
         network = self.trainer.network
         by_member = network.first.view(len(self.owner), network.members, -1).transpose(0, 1)
         effects = (by_member @ curvature_root(first_errors)).transpose(0, 1).flatten(1) / network.members**0.5
-        surgeon = Surgeon(effects, self.covariance)
         columns, place = np.unique(self.owner, return_inverse=True)
+        unaided_costs = np.bincount(place, effects.square().sum(dim=1).cpu().numpy())
+        surgeon = Surgeon(effects, self.covariance)
         self.costs[columns] = np.bincount(place, surgeon.costs())
         self.absence_costs[columns] = np.bincount(place, surgeon.costs() * self.is_absence)
 
@@ -106,10 +105,12 @@ class PruningPath:
         # in proportion to how much of the column the others cannot supply.
         strength = self.strength[columns] / max(self.strength[columns].mean(), 1e-12)
         variance = np.bincount(place, self.covariance.diagonal().cpu().numpy())
-        bonus = (self.recipe.prior * self.costs[columns].mean() * strength / variance)[place]
-        barred = np.where(np.isin(columns, self.kept), np.inf, 0)
+        prior = (self.recipe.prior * self.costs[columns].mean() * strength / variance)[place]
+        # A column that works but could be replaced should outlast one that only fits noise.
+        head_start = np.minimum(unaided_costs, self.recipe.chance_cost)
+        head_start[np.isin(columns, self.kept)] = np.inf
         for _ in range(count):
-            cheapest = np.argmin(np.bincount(place, surgeon.costs() + bonus * surgeon.novelty()) + barred)
+            cheapest = np.argmin(np.bincount(place, surgeon.costs() + prior * surgeon.novelty()) + head_start)
             self.removed.append(columns[cheapest])
             for neuron in np.flatnonzero(place == cheapest):
                 surgeon.remove(int(neuron))

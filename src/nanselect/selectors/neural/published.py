@@ -22,10 +22,10 @@ from nanselect.selectors.problem import Problem, Ranking
 
 BATCH, PROBE_ROWS = 64, 1024
 ROUND_STEPS, MAX_ROUNDS = 150, 12
-TOLERANCE = 0.01  # a round that gains less than this share of the first loss halves the rate
+TOLERANCE = 0.003  # a round that gains less than this share of the first loss halves the rate
 HALVINGS = 3
-FIRST_RATE, RATE = 0.05, 0.003
-DECAY = 0.3
+FIRST_RATE, RATE = 0.15, 0.003
+DECAY = 1.0
 FIRST_SCALE = 0.1
 MIN_ROOM, MAX_ROOM = 1000, 20_000
 # The range that targets are stretched to, so that an output can reach them.

@@ -9,7 +9,8 @@ from nanselect.tables.targets import Task
 
 ORDINARY_ROWS = 1500  # more rows earn longer training and need less restraint
 MAX_EFFORT = 6.0
-LARGE_EFFORT = 3.0  # from here the networks grow too
+LARGE_EFFORT = 3.0  # from here the networks grow too, and pruning takes more care
+FEW_ROWS = 256
 CROWD = 250  # above this many columns most are plainly useless, so they leave twice as fast
 CONTEST = range(6, 65)  # with this many left the choice is close and matters, so rounds are longer
 
@@ -23,18 +24,19 @@ class Recipe:
     batch: int
     warm_up: int  # training steps before the first columns leave
     steps: int  # training steps between removals
+    settling: float  # the share of a round's steps taken slowly, so that the weights are measured at rest
     cut: float  # the share of columns that leaves in a round
     probe: int  # rows on which the loss and its curvature are measured
     noise: float  # deviation of the noise on each input neuron
     prior: float  # weight of a column's evidence alone, against what it adds to the others
+    chance_cost: float  # a cost of removal that a useless column could reach by luck
     decay: float  # weight decay of the later layers
     pull: float  # group lasso on each input neuron's weights, in units of the first layer's rate
-    ridge: float = 1.0  # how much noisier than in training a stand-in for a removed column is taken to be
+    ridge: float = 0.7  # how much noisier than in training a stand-in for a removed column is taken to be
     first_rate: float = 0.005
     rate: float = 0.003
     max_columns: int = 1000  # the most that enter the network, or that an autoencoder rebuilds
     narrowing: float = 0.002  # the share by which the loss may rise each time a hidden layer is pruned
-    settle: float = 0.0
 
     @classmethod
     def for_table(cls, rows: float, columns: int, task: Task) -> "Recipe":
@@ -45,14 +47,16 @@ class Recipe:
         return cls(
             members=2 if task == "unsupervised" else 4,  # many outputs already average out a network's whims
             widths=(round(64 * size), round(32 * size)),
-            batch=round(128 * size),
+            batch=64 if rows < FEW_ROWS else round(128 * size),
             warm_up=round(150 * effort),
             steps=round(16 * effort),
-            cut=0.15 / size,
+            settling=(size - 1) / 3,
+            cut=0.15 / size**1.5,
             probe=round(768 * size**2),
-            noise=float(np.clip(5 * luck, 0.3, 1.3)),
+            noise=float(np.clip(25 * luck**2, 0.25 * sqrt(size), 1.3)),
             prior=min(1.0, 12 * luck**2),
-            decay=1 / effort**2,
+            chance_cost=3 * luck**2,
+            decay=0.5 / effort**2,
             pull=1 / effort**2,
         )
 

@@ -28,7 +28,7 @@ class Surgeon:
         self._effects = effects.cpu().contiguous()
         self._precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance)).cpu().contiguous().numpy()
         self._diagonal = self._precision.diagonal().copy()
-        # The precision of the neurons that stay is `_precision - _factors' _factors`; only one row of it is ever formed.
+        # The precision of the neurons that stay is `_precision - _factors' _factors`, formed a row at a time.
         self._factors = np.empty_like(self._precision)
         self.gone: list[int] = []
 

@@ -49,7 +49,7 @@ class Batches:
         """`count` pairs of row numbers and their inputs."""
         rng = self.runtime.rng
         # Evenly spaced draws visit each row as often as its share asks, as epochs do for equal shares.
-        places = (np.arange(count * size) + rng.random()) / (count * size)
+        places = (np.arange(count * size) + rng.random()) / max(count * size, 1)
         drawn = np.searchsorted(self._cumulative[:-1], places, side="right")
         for rows in self.runtime.tensor(rng.permutation(drawn)).view(count, size):
             inputs = self.inputs.index_select(0, rows)
