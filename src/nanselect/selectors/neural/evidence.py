@@ -34,7 +34,7 @@ class Evidence:
         return cls(np.zeros(n_columns), *np.zeros((2, n_columns), dtype=bool))
 
     @classmethod
-    def gather(cls, columns: Columns, outcome: Outcome) -> "Evidence":
+    def gather(cls, columns: Columns, outcome: Outcome, groups: np.ndarray | None = None) -> "Evidence":
         trend, binned, freedom, absence, absence_freedom = np.zeros((5, columns.n_columns))
         everyone = outcome.totals(np.ones((1, columns.n_rows), dtype=np.float32))
 
@@ -55,7 +55,7 @@ class Evidence:
             trend[position] = binned[position] - freedom[position]
 
         def significant(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:
-            chance = chdtrc(np.maximum(degrees, 1), statistic.clip(0))
+            chance = chdtrc(np.maximum(degrees, 1), statistic.clip(0) / outcome.design_effect(groups))
             return (degrees > 0) & (chance < FALSE_ALARMS / columns.n_columns)
 
         trend, excess = trend.clip(0), (binned - freedom).clip(0)

@@ -11,6 +11,7 @@ from nanselect.selectors.neural.rows import Outcome, means_by_label
 from nanselect.selectors.neural.runtime import Runtime
 
 MAX_SUBJECTS = 2000
+UNSEEN_QUIRKS = 0.7  # new subjects also differ in ways that the known ones do not span, so each neuron varies alone too
 LIKENESS_POWER = 9  # odd, which keeps signs; takes a correlation of 0.99 to 0.91, 0.9 to 0.39 and 0.7 to 0.04
 SHARED = 0.9  # the rest of the noise is a neuron's own, so a near copy still ranks above a useless column
 
@@ -49,4 +50,5 @@ def subject_quirks(inputs: Tensor, groups: np.ndarray, outcome: Outcome, runtime
     sizes = np.unique(groups, return_counts=True)[1]
     quirks *= np.sqrt(1 - 1 / sizes)[:, None]  # a single row shows nothing of its subject
     sample = runtime.rng.permutation(len(quirks))[:MAX_SUBJECTS]
-    return runtime.tensor(quirks[sample] / np.sqrt(len(sample)))
+    quirks = quirks[sample] / np.sqrt(len(sample))
+    return runtime.tensor(np.vstack([quirks, UNSEEN_QUIRKS * np.diag(np.linalg.norm(quirks, axis=0))]))

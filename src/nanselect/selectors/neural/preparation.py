@@ -35,7 +35,7 @@ class Start:
 
 def prepare(problem: Problem, weights: np.ndarray, recipe: Recipe, runtime: Runtime) -> Start:
     objective, outcome = pose_target(problem, weights, recipe.max_columns, runtime)
-    evidence = Evidence.gather(problem.columns, outcome)
+    evidence = Evidence.gather(problem.columns, outcome, problem.groups)
     entrants = strongest(problem, evidence.strength, recipe.max_columns)
     supervised = problem.task != "unsupervised"
     extras = evidence if supervised else Evidence.none(problem.columns.n_columns)

@@ -50,6 +50,14 @@ class Outcome:
             labels = vq(values, means_by_label(values, labels, weights), check_finite=False)[0]
         return cls.of_classes(labels, weights)
 
+    def design_effect(self, groups: np.ndarray | None) -> float:
+        """How many times a chi-squared can overstate its case, because a subject's rows share their target."""
+        if groups is None:
+            return 1.0
+        totals = np.bincount(np.unique(groups, return_inverse=True)[1], self.weights)
+        sums = means_by_label(self.signal, groups, self.weights) * totals[:, None]
+        return max(1.0, float((sums**2).sum() / totals.sum() / max(self.freedom, 1)))
+
     def totals(self, indicators: np.ndarray | sparse.sparray) -> np.ndarray:
         """The weight in each class of the rows marked in `indicators`: (columns, rows) gives (columns, classes)."""
         return indicators @ self._by_class
