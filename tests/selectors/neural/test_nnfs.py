@@ -50,7 +50,7 @@ def test_finds_a_hidden_pair_and_says_whether_value_or_absence_predicts(kind, se
     selector = fit(X, y)
     assert chosen(selector) == set(pair)
     assert selector.absence_share_[pair] == pytest.approx([0, float(kind == "absence")], abs=0.1)
-    assert selector.feature_importances_[pair].sum() > 0.8
+    assert selector.feature_importances_[pair].min() > 10 * np.delete(selector.feature_importances_, pair).max()
 
 
 def test_finds_the_five_columns_of_friedmans_regression_through_gaps(rng):
