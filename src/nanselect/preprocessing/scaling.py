@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nanselect.preprocessing.columns import Matrix, column_blocks
+from nanselect.preprocessing.columns import BLOCK_CELLS, Matrix, column_blocks
 from nanselect.preprocessing.encoding import observed_range
 
 UNIT_FLOOR = 0.01  # the lowest observed value, kept apart from a gap at 0
@@ -22,15 +22,16 @@ class Scaling:
         """Mean 0 and deviation 1 over observed cells, which puts a gap at the training mean."""
         weights = np.ones(values.shape[0]) if weights is None else weights
         mean, spread = np.zeros(values.shape[1]), np.zeros(values.shape[1])
-        for span, block in column_blocks(values):
+        for span, block in column_blocks(values, _block_cells(values)):
             # Measuring from an observed value keeps a constant column's deviation at exactly 0.
             origin = np.nan_to_num(np.fmin.reduce(block, axis=0)).astype(np.float64)
-            observed = ~np.isnan(block)
+            observed, shifted = (block == block).astype(np.float64), block - origin
+            np.fmax(shifted, 0, out=shifted)  # nothing lies below the origin, so this only turns gaps into 0
             total = np.maximum(weights @ observed, np.finfo(float).tiny)
-            shifted = np.where(observed, block - origin, 0)
             centre = weights @ shifted / total
-            mean[span] = origin + centre
-            spread[span] = np.sqrt(weights @ ((shifted - centre) * observed) ** 2 / total)
+            shifted -= centre
+            shifted *= observed
+            mean[span], spread[span] = origin + centre, np.sqrt(weights @ np.square(shifted, out=shifted) / total)
         return cls(mean, np.where(spread > 0, spread, 1))
 
     @classmethod
@@ -46,6 +47,15 @@ class Scaling:
     def apply(self, values: Matrix, dtype: type = np.float32, gap: float = 0.0) -> np.ndarray:
         """A new dense matrix, with `gap` in the empty cells."""
         scaled: np.ndarray = np.empty(values.shape, dtype)
-        for span, block in column_blocks(values):
-            scaled[:, span] = np.where(np.isnan(block), gap, (block - self.offset[span]) / self.spread[span])
+        for span, block in column_blocks(values, _block_cells(values)):
+            block = block - self.offset[span]
+            block /= self.spread[span]
+            if not np.isnan(gap):
+                np.putmask(block, block != block, gap)
+            scaled[:, span] = block
         return scaled
+
+
+def _block_cells(values: Matrix) -> int:
+    """Small enough to stay in the processor's cache, unless that would leave only a few columns to a block."""
+    return int(np.clip(64 * values.shape[0], BLOCK_CELLS // 16, BLOCK_CELLS))

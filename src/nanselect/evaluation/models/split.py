@@ -27,7 +27,7 @@ class Split:
         With more columns than training rows, these are coordinates in the span of the training rows. A linear
         model's weights lie in that span, so its predictions are the same and it trains on far fewer inputs.
         """
-        filled = np.nan_to_num(self.values)
+        filled = np.where(np.isnan(self.values), np.float32(0), self.values)
         if filled.shape[1] <= self.n_train:
             return filled
         products = (filled @ filled[: self.n_train].T).astype(np.float64)
