@@ -21,7 +21,7 @@ from nanselect.selectors.options import one_of, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 
 BATCH, PROBE_ROWS = 64, 1024
-ROUND_STEPS, MAX_ROUNDS = 150, 12
+MIN_ROUND_STEPS, MAX_ROUNDS = 150, 12
 TOLERANCE = 0.003  # a round that gains less than this share of the first loss halves the rate
 HALVINGS = 3
 FIRST_RATE, RATE = 0.15, 0.003
@@ -74,7 +74,8 @@ def rank_by_weights(problem: Problem, design: Design, runtime: Runtime) -> Ranki
     inputs = runtime.tensor(Scaling.unit(spread.values).apply(spread.values))
     sizes = (inputs.shape[1], *[design.width] * design.depth, objective.targets.shape[1])
     network = Ensemble.random(sizes, 1, design.hidden_activation, FIRST_SCALE, runtime)
-    loss = _converge(Trainer(network, objective, Batches(inputs, balance_classes(problem, weights), runtime)), runtime)
+    trainer = Trainer(network, objective, Batches(inputs, balance_classes(problem, weights), runtime))
+    loss = _converge(trainer, max(MIN_ROUND_STEPS, len(weights) // BATCH), runtime)  # a round is at least an epoch
     scores = np.zeros(problem.columns.n_columns)
     np.maximum.at(scores, entrants[spread.owner], AGGREGATES[design.aggregate](network).cpu().numpy())
     return Ranking(
@@ -106,14 +107,14 @@ def _objective(problem: Problem, table: Matrix, activation: str, runtime: Runtim
     return CrossEntropy(stretched) if activation == "softmax" else SquaredError(stretched, activation)
 
 
-def _converge(trainer: Trainer, runtime: Runtime) -> float:
+def _converge(trainer: Trainer, round_steps: int, runtime: Runtime) -> float:
     """Train, halving the rates whenever the loss stalls. Returns the final loss."""
     rows, inputs = next(trainer.batches.draw(1, PROBE_ROWS))
     first_rate = FIRST_RATE / max(100, inputs.shape[1]) ** 0.5  # inputs are all positive, so their steps add up
-    runtime.bar.total = ROUND_STEPS * MAX_ROUNDS
+    runtime.bar.total = round_steps * MAX_ROUNDS
     losses, halvings = [trainer.objective.loss(trainer.network.forward(inputs), rows)], 0
     while len(losses) <= MAX_ROUNDS and halvings < HALVINGS:
-        trainer.train(ROUND_STEPS, BATCH, first_rate / 2**halvings, RATE / 2**halvings, DECAY)
+        trainer.train(round_steps, BATCH, first_rate / 2**halvings, RATE / 2**halvings, DECAY)
         losses.append(trainer.objective.loss(trainer.network.forward(inputs), rows))
         halvings += losses[-2] - losses[-1] < TOLERANCE * losses[0]
     return losses[-1]
