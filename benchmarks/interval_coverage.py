@@ -3,7 +3,7 @@
 The true score is that of the winning selector and model, refitted on all of the study's rows and scored on 10,000 new
 ones.
 
-    python benchmarks/interval_coverage.py [STUDIES]
+    python benchmarks/interval_coverage.py [STUDIES] [START OF A SETTING'S NAME]
 """
 
 import sys
@@ -30,6 +30,7 @@ SETTINGS = {
     "weak signal": (150, 100, 0.5, 1, 0.0),
     "subjects of 5 rows": (300, 50, 0.8, 5, 0.0),
     "rare class": (400, 50, 0.8, 1, 2.5),
+    "rare class, pure noise": (200, 50, 0.0, 1, 1.5),
     "regression": (150, 100, 0.5, 1, None),
 }
 
@@ -83,5 +84,7 @@ if __name__ == "__main__":
     n_studies = int(sys.argv[1]) if len(sys.argv) > 1 else 100
     with threadpool_limits(1):
         for name, setting in SETTINGS.items():
+            if not name.startswith("".join(sys.argv[2:])):
+                continue
             results = pd.DataFrame(simulate(setting, seed) for seed in range(n_studies))
             print(name, results.mean().round(3).to_dict(), flush=True)

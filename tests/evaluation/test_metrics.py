@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -29,3 +31,12 @@ def test_the_rare_class_may_be_the_first():
     truth, margin = np.array([0, 1, 1, 1, 0, 1]), np.array([-2.0, 1, -1, 3, 0.5, 2])
     score = Metric("average_precision", 2, 0).score(truth, margin, Weighting.pooled(6))
     assert score == pytest.approx(metrics.average_precision_score(truth == 0, -margin))
+
+
+def test_random_orders_of_a_few_rows_average_chance_once_luck_is_removed():
+    truth, metric = np.array([1, 0, 1, 0, 0, 0, 0]), Metric("average_precision", 2, 1)
+    pooled = Weighting.pooled(7)
+    scores = np.array([metric.score(truth, np.array(order), pooled) for order in permutations(range(7))]).T
+    assert scores.mean() > 2 / 7 + 0.15
+    assert metric.without_luck(scores.mean(keepdims=True), truth, pooled) == pytest.approx(2 / 7)
+    assert metric.without_luck(np.ones((1, 1)), truth, pooled) == 1

@@ -98,6 +98,7 @@ def find_headline(predictions: Predictions, k: int | None, resampling: Resamplin
 def _corrected(predictions: Predictions, places: np.ndarray, resampling: Resampling) -> tuple[int, float, np.ndarray]:
     """The choice on all scored rows, its own score, and the left-out score of the choice on each resample."""
     drawn, left_out = (predictions.scores(side, places) for side in (resampling.drawn, resampling.left_out))
+    left_out = predictions.metric.without_luck(left_out, predictions.truth, resampling.left_out)
     usable = np.isfinite(drawn).all(axis=1) & np.isfinite(left_out).all(axis=1)
     if not usable.any():
         raise InputError(f"Too few held-out cases to estimate {predictions.metric.name}: each class needs at least 2.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.special import digamma
 
 from nanselect.errors import InputError
 from nanselect.preprocessing.study_table import StudyTable
@@ -71,6 +72,19 @@ class Metric:
         with np.errstate(divide="ignore", invalid="ignore"):
             scores = getattr(self, f"_{self.name}")(truth, predicted, weighting)
         return np.where(np.isfinite(scores), scores, np.nan)
+
+    def without_luck(self, scores: np.ndarray, truth: np.ndarray, weighting: Weighting) -> np.ndarray:
+        """Scores of shape (weightings, configurations) on small parts of the rows, made comparable with `chance`.
+
+        With few rows of the rare class, even a random order has an average precision well above that class's share.
+        """
+        if self.name != "average_precision":
+            return scores
+        rows, rare = weighting.total()[:, None], weighting.total(truth == self.positive)[:, None]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            harmonic = digamma(rows + 1) + np.euler_gamma
+            lucky = (rare - 1 + (rows - rare) * harmonic / rows) / (rows - 1)  # the mean over all orders
+            return np.maximum(0, 1 - (1 - scores) * (1 - self.chance(truth)) / (1 - lucky))
 
     def _accuracy(self, truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
         return weighting.total(self.labels(predicted) == truth) / weighting.total()
