@@ -116,7 +116,7 @@ def gap_map(table: StudyTable, ranking: pd.DataFrame) -> go.Figure:
     figure = new_figure("Rows" if table.task == "unsupervised" else "Rows, sorted by target", "")
     figure.add_heatmap(
         z=np.round([gaps[band].mean(axis=0) for band in bands], 3).T.tolist(),
-        x=np.linspace(0, table.n_rows, len(bands) + 1).tolist(),
+        x=np.cumsum([0, *map(len, bands)]).tolist(),
         y=names,
         zmin=0,
         zmax=1,

@@ -39,4 +39,8 @@ def opening_sentence(table: StudyTable, findings: Findings, metric: Metric, head
     sentence += f"({percent(low)[:-1]} to {percent(high)}); chance is {percent(headline.chance)}"
     if headline.all_features is not None and table.n_columns > 1:
         sentence += f" and all {table.n_columns:,} columns give {percent(headline.all_features)}"
-    return f"{sentence[0].upper()}{sentence[1:]}." if headline.beats_chance else f"Nothing beats chance: {sentence}."
+    return (
+        f"{sentence[0].upper()}{sentence[1:]}."
+        if headline.beats_chance
+        else f"Nothing beats chance with confidence: {sentence}."
+    )

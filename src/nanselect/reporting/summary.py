@@ -26,7 +26,7 @@ def summarise(
     selected = evidence.chosen["column"].tolist()
     warnings = [*predictions.failures, *findings.warnings, *predictions.warnings]
     if not headline.beats_chance:
-        warnings.append("Nothing beats chance, so the selected columns are no better founded than a guess.")
+        warnings.append("Nothing beats chance with confidence, so the selected columns may be no better than a guess.")
     if headline.n_independent < FEW_UNITS:
         warnings.append(f"The score rests on {headline.n_independent} independent cases: even its interval is rough.")
     splits = [name for name, codes in (("groups", table.groups), ("time", table.time)) if codes is not None]
