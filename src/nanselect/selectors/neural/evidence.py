@@ -67,6 +67,16 @@ class Evidence:
         )
 
 
+def relative_strength(strength: np.ndarray, n_tested: int) -> np.ndarray:
+    """Strengths as multiples of their mean, once those that luck could give one of `n_tested` columns have faded.
+
+    Where no column says anything alone, all come out well below 1, and the network's own measure decides.
+    """
+    luck = 2 * np.log(n_tested + 1)  # about the largest chi-squared among that many
+    credible = strength**3 / (strength**2 + luck**2)
+    return credible / (credible.mean() + luck / 20)
+
+
 def bin_floors(values: np.ndarray) -> Iterator[np.ndarray]:
     """For each quantile bin of `values`, of shape (columns, rows), which cells lie in it or above. No gap does."""
     bins = int(np.clip(round(values.shape[1] ** (1 / 3)), 3, 10))

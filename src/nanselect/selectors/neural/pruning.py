@@ -4,10 +4,11 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from torch import Tensor
 
+from nanselect.selectors.neural.evidence import relative_strength
 from nanselect.selectors.neural.hidden_units import prune_hidden_units
 from nanselect.selectors.neural.preparation import Start, prepare
 from nanselect.selectors.neural.recipe import Recipe
-from nanselect.selectors.neural.rows import limit_rows, row_weights
+from nanselect.selectors.neural.rows import effective_rows, limit_rows, row_weights
 from nanselect.selectors.neural.runtime import Runtime
 from nanselect.selectors.neural.surgeon import Surgeon, curvature_root
 from nanselect.selectors.problem import Problem, Ranking
@@ -20,7 +21,7 @@ FIRST_NARROWING = 128  # hidden units are pruned at this many columns, and again
 def rank_by_pruning(problem: Problem, runtime: Runtime) -> Ranking:
     problem = limit_rows(problem, runtime.rng)
     weights = row_weights(problem)
-    recipe = Recipe.for_table(weights.sum(), problem.columns.n_columns, problem.task)
+    recipe = Recipe.for_table(effective_rows(problem, weights), problem.columns.n_columns, problem.task)
     path = PruningPath(prepare(problem, weights, recipe, runtime), problem.kept, recipe, runtime)
     # With nothing to remove, one round of training still measures the kept columns.
     schedule = recipe.schedule(path.n_columns, len(problem.kept)) or [(recipe.warm_up, 0)]
@@ -103,7 +104,7 @@ class PruningPath:
 
         # With few rows, what a column adds to the others is partly luck, so its evidence alone counts too,
         # in proportion to how much of the column the others cannot supply.
-        strength = self.strength[columns] / max(self.strength[columns].mean(), 1e-12)
+        strength = relative_strength(self.strength[columns], len(self.strength))
         variance = np.bincount(place, self.covariance.diagonal().cpu().numpy())
         prior = (self.recipe.prior * self.costs[columns].mean() * strength / variance)[place]
         # A column that works but could be replaced should outlast one that only fits noise.

@@ -40,7 +40,7 @@ class Recipe:
 
     @classmethod
     def for_table(cls, rows: float, columns: int, task: Task) -> "Recipe":
-        """`rows` is the effective number, after weights and groups."""
+        """`rows` is the effective number, after weights, groups and unequal classes."""
         luck = sqrt(log(columns + 1) / rows)  # about the largest correlation that chance gives any column
         effort = float(np.clip(sqrt(rows / ORDINARY_ROWS), 1, MAX_EFFORT))
         size = max(1.0, effort / LARGE_EFFORT)
@@ -54,7 +54,7 @@ class Recipe:
             cut=0.15 / size**1.5,
             probe=round(768 * size**2),
             noise=float(np.clip(25 * luck**2, 0.25 * sqrt(size), 1.3)),
-            prior=min(1.0, 12 * luck**2),
+            prior=min(3.0, 36 * luck**2),
             chance_cost=3 * luck**2,
             decay=0.5 / effort**2,
             pull=1 / effort**2,

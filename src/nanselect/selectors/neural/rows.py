@@ -85,6 +85,14 @@ def row_weights(problem: Problem) -> np.ndarray:
     return weights * weights.sum() / (weights**2).sum()
 
 
+def effective_rows(problem: Problem, weights: np.ndarray) -> float:
+    """How many rows of equally common classes would say as much. A rare class is known only from its own rows."""
+    if problem.n_classes < 2:
+        return float(weights.sum())
+    shares = np.bincount(problem.y, weights) / weights.sum()
+    return max(1.0, float(weights.sum() * (1 - shares @ shares) / (1 - 1 / len(shares))))
+
+
 def balance_classes(problem: Problem, weights: np.ndarray) -> np.ndarray:
     """Each row's share of training, summing to 1, with about as much for every class."""
     if problem.n_classes:
