@@ -42,8 +42,7 @@ YARDSTICK = {
     "arcene": (MANY, 6),
     "prostate_ge": (FEW, 6),
 }
-# NNFS's rules were not chosen on these.
-UNTUNED = {
+FURTHER = {
     "colon": (FEW, 6),
     "dexter": (MANY, 2),
     "gisette_valid": (MANY, 2),
@@ -53,7 +52,7 @@ UNTUNED = {
     "ozone": (FEW, 2),
     "communities": (FEW, 1),
 }
-TABLES = YARDSTICK | UNTUNED
+TABLES = YARDSTICK | FURTHER
 QUANTITIES = {"communities"}
 MAX_ROWS, MAX_SVM_ROWS = 7000, 3000
 
