@@ -8,7 +8,7 @@ from nanselect.selectors.sizing import fewest_within_noise
 
 def test_the_rule_takes_the_first_size_within_noise_of_the_best():
     scores = np.array([[0.5, 0.79, 0.8, 0.78], [0.1, 0.2, 0.3, 0.9]])
-    assert fewest_within_noise(scores, np.array([0.02, 0.02])).tolist() == [1, 3]
+    assert fewest_within_noise(scores, np.array([[0.02], [0.02]])).tolist() == [1, 3]
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
@@ -19,6 +19,14 @@ def test_auto_finds_the_planted_columns_whatever_their_units(task):
     y = y > 0 if task == "classification" else y
     for table in X, X * rng.uniform(0.01, 100, 30) + 1000:
         assert make_selector("anova", random_state=0).fit(table, y).get_support(indices=True).tolist() == [4, 11, 20]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_auto_keeps_every_column_that_predicts_a_rare_class(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(2000, 20))
+    y = X[:, :10].sum(axis=1) + 2 * rng.normal(size=2000) > 6  # 6% of the rows
+    assert make_selector("anova", random_state=0).fit(X, y).get_support(indices=True).tolist() == list(range(10))
 
 
 def test_copies_of_a_row_count_as_its_weight():

@@ -112,5 +112,5 @@ def _corrected(predictions: Predictions, places: np.ndarray, resampling: Resampl
 def _choose(scores: np.ndarray, sizes: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """For each row of scores: the best configuration of the smallest size within one standard error of the best."""
     leaders = np.column_stack([np.where(sizes == size, scores, -np.inf).argmax(axis=1) for size in np.unique(sizes)])
-    size = fewest_within_noise(np.take_along_axis(scores, leaders, axis=1), noise[scores.argmax(axis=1)])
+    size = fewest_within_noise(np.take_along_axis(scores, leaders, axis=1), noise[scores.argmax(axis=1), None])
     return leaders[np.arange(len(scores)), size]

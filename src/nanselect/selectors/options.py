@@ -56,4 +56,4 @@ def progress_bar(progress: bool | str, title: str, unit: str) -> tqdm:
     if progress not in ("auto", True, False):
         raise InputError(f"progress must be 'auto', True or False, not {progress!r}.")
     delay = SECONDS_BEFORE_BAR if progress == "auto" else 0
-    return tqdm(desc=title, unit=unit, disable=not progress, delay=delay, leave=False)
+    return tqdm(desc=title, unit=unit, disable=not progress, delay=delay, leave=False, mininterval=0.5)

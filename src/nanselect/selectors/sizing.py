@@ -22,7 +22,7 @@ SORTED_COLUMNS = 4
 
 def fewest_within_noise(scores: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
     """The first place along the last axis, which runs from few columns to many, within `noise` of the best."""
-    return np.argmax(scores >= (scores.max(axis=-1) - noise)[..., None], axis=-1)
+    return np.argmax(scores >= scores.max(axis=-1, keepdims=True) - noise, axis=-1)
 
 
 def choose_size(problem: Problem, rank: Callable[[Problem], Ranking]) -> int:
@@ -32,8 +32,6 @@ def choose_size(problem: Problem, rank: Callable[[Problem], Ranking]) -> int:
     problem, folds = _folds_of_distinct_rows(problem)
     weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
     outputs = _outputs(problem, weights, rng)
-    if problem.task == "classification":
-        weights = weights / np.bincount(problem.y, weights)[problem.y]
     losses, scored = [], []
     for train, test in folds:
         if problem.task != "unsupervised" and np.ptp(problem.y[train]) == 0:
@@ -48,10 +46,11 @@ def choose_size(problem: Problem, rank: Callable[[Problem], Ranking]) -> int:
     loss, rows = np.hstack(losses), np.concatenate(scored)
     share = weights[rows] / weights[rows].sum()
     mean = loss @ share
-    # The standard error of the best size's loss, counting a subject's rows as one piece of evidence.
+    # The standard error of each size's gap to the best, row by row, with a subject's rows as one piece of evidence.
     units = rows if problem.groups is None else problem.groups[rows]
-    noise = np.linalg.norm(np.bincount(units, share * (loss[mean.argmin()] - mean.min())))
-    return sizes[fewest_within_noise(-mean, float(noise))]
+    gaps = loss - loss[mean.argmin()]
+    noise = np.array([np.linalg.norm(np.bincount(units, share * (gap - gap @ share))) for gap in gaps])
+    return sizes[fewest_within_noise(-mean, noise)]
 
 
 def _folds_of_distinct_rows(problem: Problem) -> tuple[Problem, list[Fold]]:
@@ -90,7 +89,10 @@ def _outputs(problem: Problem, weights: np.ndarray, rng: np.random.Generator) ->
 def _probe_loss(
     subset: Columns, outputs: np.ndarray, weights: np.ndarray, train: np.ndarray, test: np.ndarray, seed: int
 ) -> np.ndarray:
-    """Each held-out row's squared error under extra trees, which see curves and interactions and need no tuning."""
+    """Each held-out row's squared error under extra trees, which see curves and interactions and need no tuning.
+
+    Classes are not balanced. Trees ignore class weights more as columns are added, which would look like a rising loss.
+    """
     from sklearn.ensemble import ExtraTreesRegressor
 
     known, new = (subset.rows(rows).one_hot().values for rows in (train, test))
