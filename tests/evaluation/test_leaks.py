@@ -51,7 +51,7 @@ def test_changing_some_held_out_rows_changes_no_prediction_for_the_others(experi
     def predict(each):
         statistics = fit_statistics(each.table, each.masks, each.folds, "standard")[GAPPY, 0]
         return predict_subset(
-            each, GAPPY, 0, np.arange(13), statistics, Fit(("svm", "random_forest"), True, projection)
+            each, GAPPY, 0, np.arange(13), statistics, Fit(("svm", "random_forest"), "roc_auc", projection)
         )
 
     before, after = predict(experiment), predict(spoiled(experiment, experiment.folds[0].test[20:]))

@@ -2,6 +2,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from scipy.stats import spearmanr
 from sklearn import metrics
 
 from nanselect.evaluation.metrics import Metric, Weighting
@@ -25,6 +26,14 @@ def test_each_weighting_scores_as_scikit_learn_does(name, seed):
     weighting = Weighting(rng.integers(20, size=300), rng.integers(3, size=(4, 20)).astype(float))
     expected = [peer(truth, predicted, sample_weight=weights[weighting.units]) for weights in weighting.weights]
     np.testing.assert_allclose(Metric(name, n_classes, 1).score(truth, predicted, weighting), expected)
+
+
+def test_rank_correlation_is_spearmans_and_a_constant_guess_scores_0():
+    rng, metric, pooled = np.random.default_rng(0), Metric("rank_correlation", 0, 0), Weighting.pooled(200)
+    truth = rng.poisson(3, size=200).astype(float)
+    predicted = (truth + 2 * rng.normal(size=200)).round()
+    assert metric.score(truth, predicted, pooled) == pytest.approx(spearmanr(truth, predicted).statistic)
+    assert metric.score(truth, np.ones(200), pooled) == 0
 
 
 def test_the_rare_class_may_be_the_first():

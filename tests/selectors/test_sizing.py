@@ -29,6 +29,16 @@ def test_auto_keeps_every_column_that_predicts_a_rare_class(seed):
     assert make_selector("anova", random_state=0).fit(X, y).get_support(indices=True).tolist() == list(range(10))
 
 
+def test_one_wild_target_value_does_not_decide_the_size():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 20))
+    y = X[:, :3].sum(axis=1) + 0.3 * rng.normal(size=600)
+    y[17] = 5000
+    chosen = make_selector("mutual_info", random_state=0).fit(X, y).get_support()
+    assert chosen[:3].all()
+    assert chosen.sum() <= 5
+
+
 def test_copies_of_a_row_count_as_its_weight():
     check_sample_weight_equivalence_on_dense_data("anova", make_selector("anova"))
 

@@ -95,6 +95,16 @@ def test_regression_gets_the_matching_models(project_for, planted):
     assert scores.min() > 0.7
 
 
+def test_a_typo_in_a_quantity_does_not_hide_the_answer(project_for):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 10))).add_prefix("x")
+    label = (frame["x1"] + frame["x5"] + 0.3 * rng.normal(size=300)).mask(frame.index == 17, 4321)
+    summary = project_for(frame.assign(label=label)).run(selectors="nnfs").read("summary.json")
+    assert (summary["metric"], set(summary["selected"])) == ("rank_correlation", {"x1", "x5"})
+    assert summary["score"] > 0.9
+    assert "4321" in summary["warnings"][0]
+
+
 def test_a_rare_class_is_scored_by_average_precision(project_for, planted):
     frame = planted(400)
     summary = project_for(frame.assign(label=np.where(frame["x2"] > 1.5, "event", "quiet"))).run().read("summary.json")

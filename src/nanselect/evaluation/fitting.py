@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nanselect.evaluation.experiment import Experiment, Failure
+from nanselect.evaluation.metrics import centred_ranks
 from nanselect.evaluation.models.registry import RECONSTRUCTION, model_function
 from nanselect.evaluation.models.split import Split
 from nanselect.evaluation.references import project
@@ -22,7 +23,7 @@ TRAINING_SAMPLE = 500
 
 class Fit(NamedTuple):
     models: tuple[str, ...]
-    balanced: bool  # whether every class weighs the same
+    metric: str  # the models train for it
     projection: tuple[str, int] | None = None
     on_training_rows: bool = False  # whether predictions for a sample of the training rows follow the held-out ones
 
@@ -51,9 +52,10 @@ def predict_subset(
     y = table.y[rows.model_train]
     if table.classes:
         seen, codes = np.unique(y, return_inverse=True)
-        totals = np.ones(len(seen)) if fit.balanced else np.bincount(table.y[rows.train])[seen]
+        totals = np.bincount(table.y[rows.train])[seen] if fit.metric == "accuracy" else np.ones(len(seen))
         split = Split(values, codes, len(seen), class_weights(codes, totals), experiment.seed)
     else:
+        y = centred_ranks(y) if fit.metric == "rank_correlation" else y
         split = Split(values, (y - y.mean()) / (y.std() or 1), 0, np.ones(len(y)), experiment.seed)
 
     if fit.projection is not None:

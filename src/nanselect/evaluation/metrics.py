@@ -4,19 +4,26 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy.special import digamma
 
 from nanselect.errors import InputError
 from nanselect.preprocessing.study_table import StudyTable
+from nanselect.tables.targets import is_ruled_by_extremes
 
 RARE_SHARE = 0.15
 MAX_THRESHOLDS = 1000  # the ranking metrics are exact up to this many distinct scores in the rare class
 METRICS = {
     "classification": ("balanced_accuracy", "accuracy", "average_precision", "roc_auc"),
-    "regression": ("r2",),
+    "regression": ("r2", "rank_correlation"),
     "unsupervised": ("reconstruction_r2",),
 }
 RANKING_METRICS = ("average_precision", "roc_auc")
+
+
+def centred_ranks(values: np.ndarray) -> np.ndarray:
+    """From -0.5 for the lowest value to 0.5 for the highest; ties share their mean rank."""
+    return (pd.Series(values).rank().to_numpy() - 0.5) / len(values) - 0.5
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,8 @@ class Metric:
     def for_table(cls, table: StudyTable, name: str | None) -> "Metric":
         counts = np.bincount(table.strata)
         rare = len(counts) == 2 and counts.min() < RARE_SHARE * counts.sum()
-        name = name or ("average_precision" if rare else METRICS[table.task][0])
+        ruled = table.task == "regression" and is_ruled_by_extremes(table.y)
+        name = name or ("average_precision" if rare else "rank_correlation" if ruled else METRICS[table.task][0])
         if name not in METRICS[table.task]:
             raise InputError(f"The metric {name!r} does not suit {table.task}. Use {' or '.join(METRICS[table.task])}.")
         if name in RANKING_METRICS and len(counts) != 2:
@@ -99,6 +107,17 @@ class Metric:
         squares = weighting.total(centred**2)
         spread = squares - weighting.total(centred) ** 2 / weighting.total()
         return 1 - weighting.total((predicted - truth) ** 2) / np.where(spread > 1e-12 * squares, spread, np.nan)
+
+    def _rank_correlation(self, truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
+        """Spearman's, with the ranks taken once over all rows. A constant prediction scores 0."""
+        actual, guessed, total = centred_ranks(truth), centred_ranks(predicted), weighting.total
+
+        def scatter(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+            return total(first * second) - total(first) * total(second) / total()
+
+        spread, guessed_spread = scatter(actual, actual), scatter(guessed, guessed)
+        spreads = np.where(spread > 1e-9, spread, np.nan) * np.where(guessed_spread > 1e-9, guessed_spread, np.inf)
+        return scatter(actual, guessed) / np.sqrt(spreads)
 
     def _reconstruction_r2(self, spread: np.ndarray, errors: np.ndarray, weighting: Weighting) -> np.ndarray:
         return 1 - weighting.total(errors) / weighting.total(spread)

@@ -122,12 +122,11 @@ def predict_study(
 
 def _fit_once_each(plan: Plan, statistics: FoldStatistics, grid: Grid, run: Runner) -> list:
     """A result for each request. Selectors often agree on a subset, and the order of its columns does not matter."""
-    balanced = grid.metric.name != "accuracy"
     jobs, keys = {}, []
     for _, _, scenario, fold, columns, models, projection in plan.requests:
         columns = np.sort(columns)
         keys.append((scenario, fold, columns.tobytes(), models, projection))
-        fit = Fit(models, balanced, projection, grid.training_scores)
+        fit = Fit(models, grid.metric.name, projection, grid.training_scores)
         jobs[keys[-1]] = (scenario, fold, columns, statistics[scenario, fold].select(columns), fit)
     slowest_first = sorted(jobs, key=lambda key: -len(key[2]))
     results = run(predict_subset, plan.experiment, [jobs[key] for key in slowest_first], "Scoring subsets")

@@ -14,6 +14,7 @@ CLAIMS = {
     "average_precision": ("find", "finds", "new cases of {target} = {rare} with an average precision of {score}"),
     "roc_auc": ("rank", "ranks", "a new case of {target} = {rare} above any other {score} of the time"),
     "r2": ("explain", "explains", "{score} of the variance of {target} for a new {unit}"),
+    "rank_correlation": ("order", "orders", "new cases by {target} with a rank correlation of {score}"),
     "reconstruction_r2": ("rebuild", "rebuilds", "{score} of the table's variance for a new {unit}"),
 }
 

@@ -10,6 +10,7 @@ from nanselect.preprocessing.columns import Columns, column_blocks, dense
 from nanselect.preprocessing.folds import Fold, make_folds
 from nanselect.preprocessing.scaling import Scaling
 from nanselect.selectors.problem import Problem, Ranking
+from nanselect.tables.targets import without_extremes
 
 MAX_AUTO_K = 50
 SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40)
@@ -81,7 +82,8 @@ def _outputs(problem: Problem, weights: np.ndarray, rng: np.random.Generator) ->
     if problem.task == "classification":
         return np.eye(problem.n_classes, dtype=np.float32)[problem.y]
     if problem.task == "regression":
-        return ((problem.y - problem.y.mean()) / problem.y.std())[:, None]
+        y = without_extremes(problem.y)
+        return ((y - y.mean()) / y.std())[:, None]
     values = problem.columns.select(rng.permutation(problem.columns.n_columns)[:MAX_RECONSTRUCTED]).one_hot().values
     return Scaling.standard(values, weights).apply(values)
 

@@ -15,7 +15,7 @@ from nanselect.tables.leaks import describe_absence, find_determining
 from nanselect.tables.names import counted, listing, resolve
 from nanselect.tables.ordering import Order, find_order, given_order, row_order
 from nanselect.tables.profile import Profile
-from nanselect.tables.targets import Target, Task, encode_target
+from nanselect.tables.targets import Target, Task, encode_target, is_ruled_by_extremes
 
 OFF = ("none", "false")
 ROW_ORDER = "rows"
@@ -114,7 +114,7 @@ def audit_table(
     if encoded is not None:
         n_units = int(scored.sum() if group_codes is None else group_codes.max() + 1)
         determining = names[find_determining(profile, candidates, encoded, n_units)].tolist()
-        warnings[:0] = _describe_determining(determining) + _describe_classes(encoded)
+        warnings[:0] = _describe_determining(determining) + _describe_target(encoded)
         warnings += describe_absence(profile, candidates, encoded, None if grouping is None else grouping.codes)
 
     features = select_columns(frame, candidates)
@@ -219,7 +219,13 @@ def _describe_determining(names: list[str]) -> list[str]:
     ]
 
 
-def _describe_classes(target: Target) -> list[str]:
+def _describe_target(target: Target) -> list[str]:
+    if target.task == "regression" and is_ruled_by_extremes(target.values):
+        wildest = target.values[np.abs(target.values - target.values.mean()).argmax()]
+        return [
+            f"A few extreme values, such as {wildest:g}, hold most of the target's variance. R² would measure little "
+            "else, so the default metric is the rank correlation. Check them for typos, or predict a logarithm."
+        ]
     if target.task != "classification" or not len(single := target.classes[np.bincount(target.values) == 1]):
         return []
     return [f"Only one row has the class {listing(single)}: too few both to learn and to score. Check for a typo."]

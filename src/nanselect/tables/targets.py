@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 from nanselect.errors import InputError, unknown
 
 Task = Literal["classification", "regression", "unsupervised"]
-FEW_CLASSES = 20
+FEW_CLASSES, SURELY_CLASSES = 20, 10  # up to this many whole numbers are usually classes; and always
+EXTREME = 5.0  # in ninth deciles of the distance from the median: about 8 deviations of a bell curve
+RULING_ROWS, RULING_SHARE, MIN_RULED_ROWS = 3, 2 / 3, 100
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,20 @@ def encode_target(y: ArrayLike, task: str = "auto") -> Target:
     return Target("regression", numbers, np.empty(0), labelled)
 
 
+def without_extremes(values: np.ndarray) -> np.ndarray:
+    """A quantity with its wildest values pulled in, so that a typo or a long tail does not drown the other rows."""
+    median = np.median(values)
+    distances = np.abs(values[values != median] - median)
+    reach = EXTREME * np.quantile(distances, 0.9) if len(distances) else 0.0
+    return values.clip(median - reach, median + reach)
+
+
+def is_ruled_by_extremes(values: np.ndarray) -> bool:
+    """Whether a few rows hold most of a quantity's variance, so that R-squared would say little of the others."""
+    squares = np.sort((values - values.mean()) ** 2)
+    return bool(len(values) >= MIN_RULED_ROWS and squares[-RULING_ROWS:].sum() > RULING_SHARE * squares.sum())
+
+
 def _are_classes(labels: np.ndarray) -> bool:
     """Whether numbers name classes rather than measure a quantity."""
     distinct, counts = np.unique(labels.astype(float), return_counts=True)
@@ -59,6 +75,21 @@ def _are_classes(labels: np.ndarray) -> bool:
         return True
     if len(distinct) > max(len(labels) / 2, 4) or (distinct != np.round(distinct)).any():
         return False
+    if len(distinct) <= FEW_CLASSES:
+        return len(distinct) <= SURELY_CLASSES or not _form_a_hill(counts)
     # Many classes (letters, faces) are numbered from 0 or 1 and about equally common; counts and ages are not.
     numbered = distinct[0] in (0, 1) and distinct[-1] - distinct[0] + 1 == len(distinct)
-    return bool(len(distinct) <= FEW_CLASSES or (numbered and np.median(counts) >= counts.max() / 2))
+    return bool(numbered and np.median(counts) >= counts.max() / 2)
+
+
+def _form_a_hill(counts: np.ndarray) -> bool:
+    """Whether the values' frequencies fall away from one peak to a thin tail, as those of a count or a score do.
+
+    Frequencies that never rise are those of classes numbered from the commonest.
+    """
+    # Roots of counts have a variance of about a quarter, whatever their size.
+    heights, peak = 2 * np.sqrt(counts), counts.argmax()
+    outward = heights[peak::-1], heights[peak:]
+    bumps = sum(((side - np.minimum.accumulate(side)) ** 2).sum() for side in outward)
+    is_steep = counts.min() < counts.max() / 5 and heights.var() > 3
+    return bool(is_steep and bumps < len(counts) and (np.diff(counts) > 0).any())

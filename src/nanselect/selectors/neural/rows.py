@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.cluster.vq import vq
 
 from nanselect.selectors.problem import Problem
+from nanselect.tables.targets import without_extremes
 
 MAX_ROWS = 100_000  # training sees about a million rows in all, so more would cost memory and add little
 TARGET_BINS = 4
@@ -34,7 +35,8 @@ class Outcome:
 
     @classmethod
     def of_numbers(cls, values: np.ndarray, weights: np.ndarray) -> "Outcome":
-        centred = values - np.average(values, weights=weights)
+        tame = without_extremes(values)
+        centred = tame - np.average(tame, weights=weights)
         spread = np.sqrt(np.average(centred**2, weights=weights)) or 1.0
         signal = (centred / spread).clip(-TARGET_CLIP, TARGET_CLIP)[:, None].astype(np.float32)
         ordered = np.sort(values)
