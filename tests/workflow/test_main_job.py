@@ -105,6 +105,22 @@ def test_a_typo_in_a_quantity_does_not_hide_the_answer(project_for):
     assert "4321" in summary["warnings"][0]
 
 
+def test_a_typo_in_a_column_costs_little_of_the_score(project_for):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(600, 10))).add_prefix("x")
+    frame["label"] = frame[["x1", "x5", "x6"]].sum(axis=1) + 0.3 * rng.normal(size=600)
+    frame.loc[17, "x1"] = 123456789
+    summary = project_for(frame).run(selectors="nnfs", k=3).read("summary.json")
+    assert (summary["metric"], set(summary["selected"])) == ("r2", {"x1", "x5", "x6"})
+    assert summary["score"] > 0.85
+
+
+def test_a_long_tail_is_not_taken_for_typos(project_for):
+    frame = pd.DataFrame(np.random.default_rng(0).lognormal(sigma=1.5, size=(1000, 4))).add_prefix("x")
+    summary = project_for(frame.assign(label=frame["x1"] + frame["x2"])).run(metric="r2").read("summary.json")
+    assert summary["score"] > 0.97
+
+
 def test_a_rare_class_is_scored_by_average_precision(project_for, planted):
     frame = planted(400)
     summary = project_for(frame.assign(label=np.where(frame["x2"] > 1.5, "event", "quiet"))).run().read("summary.json")

@@ -12,13 +12,16 @@ from nanselect.evaluation.models.split import Split
 from nanselect.evaluation.references import project
 from nanselect.preprocessing.columns import Columns
 from nanselect.preprocessing.design import Statistics
-from nanselect.preprocessing.encoding import Encoding
+from nanselect.preprocessing.encoding import Encoding, observed_range
 from nanselect.preprocessing.folds import class_weights
 from nanselect.preprocessing.masks import AS_IS, Scenario
 from nanselect.preprocessing.scaling import Scaling
+from nanselect.tables.extremes import plausible_range
 
 MAX_RECONSTRUCTED = 500
 TRAINING_SAMPLE = 500
+SUSPECTS_AT_ONCE = 256
+ALWAYS_PLAUSIBLE = 10  # deviations from the training mean
 
 
 class Fit(NamedTuple):
@@ -46,6 +49,7 @@ def predict_subset(
         predicted_rows = np.r_[rows.test, sampled_training_rows(experiment, fold)]
     cells = experiment.cells(scenario, np.r_[rows.model_train, predicted_rows], columns)
     values = _model_inputs(statistics.encoding.transform(cells), statistics.scaling, statistics.gap)
+    _pull_in_typos(values, len(rows.model_train))
     if table.task == "unsupervised":
         return {RECONSTRUCTION: _reconstruction_errors(experiment, fold, np.nan_to_num(values))}
 
@@ -113,3 +117,13 @@ def _model_inputs(columns: Columns, scaling: Scaling, gap: float) -> np.ndarray:
         np.where(numeric, scaling.spread[spread.owner], 1),
     )
     return Scaling(offset, scale).apply(spread.values, gap=gap)
+
+
+def _pull_in_typos(values: np.ndarray, n_train: int) -> None:
+    """Cut scaled values in place, or a linear model would turn one typo into an error that outweighs all others."""
+    suspects = np.flatnonzero((np.abs(observed_range(values)) > ALWAYS_PLAUSIBLE).any(axis=0))
+    for start in range(0, len(suspects), SUSPECTS_AT_ONCE):
+        columns = suspects[start : start + SUSPECTS_AT_ONCE]
+        block = values.T[columns]
+        low, high = plausible_range(block[:, :n_train])
+        values.T[columns] = block.clip(np.fmin(low, -ALWAYS_PLAUSIBLE), np.fmax(high, ALWAYS_PLAUSIBLE))

@@ -68,11 +68,12 @@ def split_study(table: StudyTable, n_folds: int | None, model_rows: int, seed: i
 
 def fit_statistics(table: StudyTable, masks: Masks, folds: list[StudyFold], scaling: str) -> FoldStatistics:
     """Text levels and scaling ("standard" or "unit") for each scenario and fold, from its training rows alone."""
-    fitted, gap = {}, 0.0 if scaling == "unit" else np.nan
+    fit_scaling, gap = (Scaling.unit, 0.0) if scaling == "unit" else (Scaling.robust, np.nan)
+    fitted = {}
     for scenario, mask in masks.items():
         for number, fold in enumerate(folds):
             cells = hide_packed(table.cells(fold.model_train), mask, fold.model_train)
             encoding = Encoding.fit(cells)
             values = encoding.transform(cells).values
-            fitted[scenario, number] = Statistics(encoding, getattr(Scaling, scaling)(values), gap)
+            fitted[scenario, number] = Statistics(encoding, fit_scaling(values), gap)
     return fitted

@@ -6,8 +6,10 @@ import numpy as np
 
 from nanselect.preprocessing.columns import BLOCK_CELLS, Matrix, column_blocks
 from nanselect.preprocessing.encoding import observed_range
+from nanselect.tables.extremes import plausible_range
 
 UNIT_FLOOR = 0.01  # the lowest observed value, kept apart from a gap at 0
+SUSPECT = 4  # a column with no value this many deviations out is not searched for extremes
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,19 @@ class Scaling:
             shifted *= observed
             mean[span], spread[span] = origin + centre, np.sqrt(weights @ np.square(shifted, out=shifted) / total)
         return cls(mean, np.where(spread > 0, spread, 1))
+
+    @classmethod
+    def robust(cls, values: Matrix) -> "Scaling":
+        """The standard scaling, measured with implausible values pulled in, so that no typo flattens a column."""
+        scaling = cls.standard(values)
+        if isinstance(values, np.ndarray):
+            farthest = np.abs(np.array(observed_range(values)) - scaling.offset).max(axis=0)
+            suspects = np.flatnonzero(farthest > SUSPECT * scaling.spread)
+            for span, block in column_blocks(values[:, suspects]):
+                low, high = plausible_range(np.ascontiguousarray(block.T))
+                tame = cls.standard(block.clip(low.T, high.T))
+                scaling.offset[suspects[span]], scaling.spread[suspects[span]] = tame.offset, tame.spread
+        return scaling
 
     @classmethod
     def unit(cls, values: Matrix) -> "Scaling":

@@ -10,12 +10,13 @@ from pydantic import BaseModel
 from nanselect.errors import InputError
 from nanselect.tables.blocks import select_columns
 from nanselect.tables.exclusions import find_identifiers, find_unusable
+from nanselect.tables.extremes import is_ruled_by_extremes
 from nanselect.tables.grouping import Groups, find_copies, find_groups, given_groups
 from nanselect.tables.leaks import describe_absence, find_determining
 from nanselect.tables.names import counted, listing, resolve
 from nanselect.tables.ordering import Order, find_order, given_order, row_order
 from nanselect.tables.profile import Profile
-from nanselect.tables.targets import Target, Task, encode_target, is_ruled_by_extremes
+from nanselect.tables.targets import Target, Task, encode_target
 
 OFF = ("none", "false")
 ROW_ORDER = "rows"

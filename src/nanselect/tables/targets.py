@@ -11,8 +11,6 @@ from nanselect.errors import InputError, unknown
 
 Task = Literal["classification", "regression", "unsupervised"]
 FEW_CLASSES, SURELY_CLASSES = 20, 10  # up to this many whole numbers are usually classes; and always
-EXTREME = 5.0  # in ninth deciles of the distance from the median: about 8 deviations of a bell curve
-RULING_ROWS, RULING_SHARE, MIN_RULED_ROWS = 3, 2 / 3, 100
 
 
 @dataclass(frozen=True)
@@ -52,20 +50,6 @@ def encode_target(y: ArrayLike, task: str = "auto") -> Target:
     if np.isnan(numbers).any():
         raise InputError(f"Regression needs a numeric target, but it holds {str(labels[np.isnan(numbers)][0])!r}.")
     return Target("regression", numbers, np.empty(0), labelled)
-
-
-def without_extremes(values: np.ndarray) -> np.ndarray:
-    """A quantity with its wildest values pulled in, so that a typo or a long tail does not drown the other rows."""
-    median = np.median(values)
-    distances = np.abs(values[values != median] - median)
-    reach = EXTREME * np.quantile(distances, 0.9) if len(distances) else 0.0
-    return values.clip(median - reach, median + reach)
-
-
-def is_ruled_by_extremes(values: np.ndarray) -> bool:
-    """Whether a few rows hold most of a quantity's variance, so that R-squared would say little of the others."""
-    squares = np.sort((values - values.mean()) ** 2)
-    return bool(len(values) >= MIN_RULED_ROWS and squares[-RULING_ROWS:].sum() > RULING_SHARE * squares.sum())
 
 
 def _are_classes(labels: np.ndarray) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nanselect.preprocessing.columns import Columns, dense
+from nanselect.tables.extremes import median_and_reach
 
 BLOCK_CELLS = 1 << 18  # small enough to stay in the processor's cache
 PEAK = 3.0  # no neuron's activity exceeds this, so a column that is rarely on speaks softly
@@ -22,19 +23,13 @@ def numeric_blocks(columns: Columns, positions: np.ndarray) -> Iterator[tuple[np
 
 def compress(values: np.ndarray) -> np.ndarray:
     """Distance from the median, free of offset and units: linear nearby and logarithmic far away. NaN stays NaN."""
-    deviations = values - quantiles(values, np.array([0.5]))
-    sizes = np.abs(deviations)
-    limit = OUTLIER * quantiles(np.where(sizes > 0, sizes, np.nan), np.array([0.9]))
-    deviations = (deviations / np.where(limit > 0, limit, 1)).clip(-1, 1).astype(np.float32, copy=False)
+    median, reach = median_and_reach(values)
+    deviations = (
+        ((values - median) / np.where(reach > 0, OUTLIER * reach, 1)).clip(-1, 1).astype(np.float32, copy=False)
+    )
     observed = ~np.isnan(values)
     typical = np.fmax(np.abs(deviations), 0).sum(axis=1) / np.maximum(observed.sum(axis=1, dtype=np.float32), 1)
     return np.arcsinh(deviations / np.where(typical > 0, typical, 1)[:, None])
-
-
-def quantiles(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Observed values at these levels, of shape (columns, levels); NaN for an empty column."""
-    last = np.maximum(values.shape[1] - np.isnan(values).sum(axis=1, keepdims=True) - 1, 0)
-    return np.take_along_axis(np.sort(values, axis=1), (last * levels).astype(int), axis=1)
 
 
 def standardise(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
