@@ -1,5 +1,11 @@
 """Kedro's settings for this project."""
 
+import os
+
+import yaml
+from kedro.framework.project import configure_logging
+from kedro.utils import find_config_file
+
 from nanselect.workflow.config import StudyConfigLoader
 from nanselect.workflow.hooks import RunHooks
 from nanselect.workflow.locations import CONF
@@ -12,3 +18,7 @@ SESSION_CLASS = PlainErrorSession
 HOOKS = (RunHooks(),)
 # kedro-viz's hooks would write run statistics outside `out`.
 DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")
+
+# Kedro looks for conf/logging.yml under the current folder only, so a run from any other would log every node.
+if "KEDRO_LOGGING_CONFIG" not in os.environ and find_config_file("conf/logging") is None:
+    configure_logging(yaml.safe_load((CONF / "logging.yml").read_text(encoding="utf-8")))
