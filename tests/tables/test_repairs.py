@@ -70,7 +70,7 @@ def planted(column, code, count=8):
     return np.r_[np.full(count, code), column[count:]]
 
 
-@pytest.mark.parametrize("code", [-999, -9999, 9999, -99.9, 999.9, -200, np.inf])
+@pytest.mark.parametrize("code", [-999, -9999, 9999, -99.9, 999.9, -200, np.inf, 9.969209968386869e36, -(2.0**31)])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_sentinels_become_gaps(rng, code, dtype):
     clean = rng.normal(20, 4, 200).astype(dtype)

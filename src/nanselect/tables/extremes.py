@@ -4,7 +4,7 @@ import numpy as np
 
 EXTREME = 5.0  # in ninth deciles of the distance from the median: about 8 deviations of a bell curve
 TAIL_LEVEL, TAIL_STRETCH = 0.995, 3.0  # a real tail ends within a few times the distance that nearly all values keep
-RULING_ROWS, RULING_SHARE, MIN_RULED_ROWS = 3, 2 / 3, 100
+RULING_SHARE = 0.75
 
 
 def quantiles(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -33,6 +33,5 @@ def plausible_range(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def is_ruled_by_extremes(values: np.ndarray) -> bool:
-    """Whether a few rows hold most of a quantity's variance, so that R-squared would say little of the others."""
-    squares = np.sort((values - values.mean()) ** 2)
-    return bool(len(values) >= MIN_RULED_ROWS and squares[-RULING_ROWS:].sum() > RULING_SHARE * squares.sum())
+    """Whether most of a quantity's variance lies in its extremes, so that R-squared would say little of the rest."""
+    return bool(without_extremes(values).var() < (1 - RULING_SHARE) * values.var())

@@ -6,8 +6,10 @@ import pandas as pd
 from nanselect.tables.blocks import number_blocks
 
 NINES = [float("9" * digits + tail) for digits in range(3, 11) for tail in ("", ".9", ".99")]
-HIGH_CODES = [99.0, *NINES]
-LOW_NINES = [-9.0, -99.0, -99.9, -99.99, -999.25, -32767.0, -32768.0, *(-code for code in NINES)]
+# What netCDF, raster and database software write for a gap: exactly, and as usually printed.
+FILLS = [2.0**31 - 1, 2.0**31, 1e20, 1e30, 9.969209968386869e36, 9.96921e36, 3.4028234663852886e38, 3.4028235e38]
+HIGH_CODES = [99.0, *NINES, *FILLS]
+LOW_CODES = [-9.0, -99.0, -99.9, -99.99, -999.25, -32767.0, -32768.0, *(-code for code in NINES + FILLS)]
 LOW_ROUND = [-float(digit * 10**power) for digit in (1, 2, 5) for power in range(2, 7)]
 FAR = 3  # times the range of the column's other values
 
@@ -15,7 +17,7 @@ FAR = 3  # times the range of the column's other values
 def find_sentinels(frame: pd.DataFrame, low: np.ndarray, high: np.ndarray) -> dict[int, list[float]]:
     """The codes in each column, given the columns' lowest and highest values (NaN to pass a column over)."""
     found: dict[int, list[float]] = {}
-    for ends, codes in (low, LOW_NINES + LOW_ROUND), (high, HIGH_CODES):
+    for ends, codes in (low, LOW_CODES + LOW_ROUND), (high, HIGH_CODES):
         for code in codes:
             # The table may hold -99.9 in single precision.
             if not len(positions := np.flatnonzero(((ends == code) | (ends == _in_single(code))) & (low < high))):
