@@ -154,6 +154,14 @@ def test_a_holdout_column_and_a_holdout_file_agree(project_for, planted):
     pd.testing.assert_frame_equal(marked.read("scores.csv"), two_files.read("scores.csv"))
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped(project_for, planted, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    process = project_for(planted().rename(columns={"x3": "größe"})).start()
+    printed, progress = process.communicate()
+    assert process.returncode == 0, progress
+    assert r"gr\xf6\xdfe" in printed
+
+
 def test_users_text_stays_text(project_for, planted):
     frame = planted().rename(columns={"x3": "<script>alert(1)</script>", "x7": "=1+1"})
     project = project_for(frame.replace({"sick": "<img src=x onerror=alert(2)>"})).run()

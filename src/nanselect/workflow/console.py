@@ -1,5 +1,6 @@
 """What a run prints when it ends."""
 
+import sys
 from pathlib import Path
 
 from kedro.io import CatalogProtocol
@@ -56,6 +57,8 @@ def _short(folder: Path) -> Path:
 
 
 def _print(*lines: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
         # A column's name must not be able to steer the terminal.
-        print("".join(character if character.isprintable() else " " for character in line))
+        plain = "".join(character if character.isprintable() else " " for character in line)
+        print(plain.encode(encoding, "backslashreplace").decode(encoding))
