@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from nanselect.evaluation.design import fit_statistics, split_study
 from nanselect.evaluation.experiment import Experiment
 from nanselect.evaluation.headline import Resampling, find_headline
 from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Grid, predict_study
 from nanselect.evaluation.rankings import Method, rank_study
-from nanselect.preprocessing.design import fit_statistics, split_study
-from nanselect.preprocessing.masks import AS_IS
-from nanselect.preprocessing.study_table import StudyTable
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.missingness.masks import AS_IS
 
 NEW_ROWS, SIZES = 10_000, [1, 2, 3, 5, 10, 20]
 SELECTORS, MODELS = ("anova", "mutual_info"), ("logistic_regression", "svm", "neural_network")

@@ -20,10 +20,10 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from nanselect.tables.audit import audit_table
+from nanselect.tables.audit.roles import audit_table
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.reading import read_raw
-from nanselect.tables.repairs import repair_table
+from nanselect.tables.repair.repairs import repair_table
 
 CELLS_AT_ONCE = 25_000_000
 

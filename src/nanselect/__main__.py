@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
+from nanselect.study.settings import Settings
 from nanselect.workflow.locations import CONF
-from nanselect.workflow.parameters import Settings
 
 LEADING = ("input", "target", "groups", "time", "ignore", "keep", "k", "selectors", "classifiers", "missing_rates")
 

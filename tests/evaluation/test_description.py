@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from nanselect.evaluation.description import describe_columns
-from nanselect.preprocessing.study_table import StudyTable
-from nanselect.tables.audit import audit_table
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.tables.audit.roles import audit_table
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

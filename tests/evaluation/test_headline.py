@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nanselect.evaluation.comparison import Comparison, Difference, judge
 from nanselect.evaluation.headline import Resampling, find_headline
 from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Predictions
+from nanselect.replications.comparison import Comparison, Difference, judge
 
 
 def made_up(accuracies, sizes, n_units, seed, replicates=1):

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from nanselect.evaluation.design import fit_statistics, split_study
 from nanselect.evaluation.experiment import Experiment
 from nanselect.evaluation.fitting import Fit, predict_subset
 from nanselect.evaluation.rankings import Method, rank_fold
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.missingness.masks import Scenario
 from nanselect.missingness.simulation import make_masks
-from nanselect.preprocessing.design import fit_statistics, split_study
-from nanselect.preprocessing.masks import Scenario
-from nanselect.preprocessing.study_table import StudyTable
-from nanselect.tables.audit import audit_table
+from nanselect.tables.audit.roles import audit_table
 
 GAPPY = Scenario("mcar", 0.2)
 

@@ -6,8 +6,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.svm import SVC
 
-from nanselect.evaluation.models.registry import MODELS, model_function
-from nanselect.evaluation.models.split import Split
+from nanselect.models.registry import MODELS, model_function
+from nanselect.models.split import Split
 
 N_TRAIN = 600
 

@@ -6,8 +6,9 @@ from sklearn.preprocessing import StandardScaler
 
 from nanselect.errors import InputError
 from nanselect.preprocessing.columns import ABSENT
-from nanselect.preprocessing.encoding import Encoding, as_table
+from nanselect.preprocessing.encoding import Encoding
 from nanselect.preprocessing.scaling import Scaling
+from nanselect.preprocessing.user_input import as_table
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csc_array])

@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn import datasets
 
 from nanselect.errors import InputError
-from nanselect.tables.audit import Findings, audit_table
+from nanselect.tables.audit.roles import Findings, audit_table
 
 
 def noise(rng, n_rows=300, n_columns=6):

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from nanselect.errors import InputError
-from nanselect.tables import formats, source
-from nanselect.tables.audit import audit_table
+from nanselect.tables.audit.roles import audit_table
+from nanselect.tables.read import formats, source
 
 
 def test_a_compressed_file_is_measured_unpacked(read, monkeypatch):

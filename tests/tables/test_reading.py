@@ -13,8 +13,8 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 from nanselect.errors import InputError
-from nanselect.tables import delimited
 from nanselect.tables.options import ReadOptions
+from nanselect.tables.read import delimited
 from nanselect.tables.reading import read_table
 
 

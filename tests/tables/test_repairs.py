@@ -10,7 +10,7 @@ from nanselect.errors import InputError
 from nanselect.tables.numbers import parse_number
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.reading import RawTable, read_raw
-from nanselect.tables.repairs import repair_table, replay_repairs
+from nanselect.tables.repair.repairs import repair_table, replay_repairs
 
 
 def repair(columns, **options):

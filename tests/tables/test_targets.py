@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from nanselect.tables.extremes import is_ruled_by_extremes, without_extremes
-from nanselect.tables.targets import encode_target
+from nanselect.stats.extremes import is_ruled_by_extremes, without_extremes
+from nanselect.targets.inference import encode_target
 
 QUANTITIES = {
     "a count": lambda rng: rng.poisson(6, size=500),

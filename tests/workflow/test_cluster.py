@@ -53,6 +53,6 @@ def test_a_cluster_gives_the_local_answer_even_when_a_worker_is_killed(project, 
 
 
 def test_an_unreachable_scheduler_is_one_line(project, monkeypatch):
-    monkeypatch.setattr("nanselect.workflow.cluster.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("nanselect.study.cluster.CONNECT_SECONDS", 0.5)
     with pytest.raises(ClickException, match="No Dask scheduler answers at tcp:"):
         project.run(scheduler=free_address())

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from click import ClickException
 
-from nanselect.workflow.parameters import Settings
+from nanselect.study.settings import Settings
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_failing_selector_is_reported_and_the_others_are_kept(project):
 
 
 def test_a_failing_model_is_reported_and_the_others_are_kept(project, monkeypatch):
-    monkeypatch.setattr("nanselect.evaluation.models.standard.svm", lambda split: 1 / 0)
+    monkeypatch.setattr("nanselect.models.standard.svm", lambda split: 1 / 0)
     with pytest.raises(ClickException, match="svm failed: ZeroDivisionError"):
         project.run(classifiers="svm;logistic_regression")
     assert set(project.read("scores.csv")["classifier"]) == {"logistic_regression"}

@@ -73,7 +73,7 @@ def test_new_code_a_damaged_fit_and_the_limit(project, monkeypatch):
     fits(project)[0].write_bytes(b"half a pick")
     assert project.run().results() == results
     assert len(fits(project)) == n_fits
-    monkeypatch.setattr("nanselect.workflow.workers.code_version", lambda: "next")
+    monkeypatch.setattr("nanselect.study.workers.code_version", lambda: "next")
     assert len(fits(project.run())) == 2 * n_fits
     assert 0 < sum(fit.stat().st_size for fit in fits(project.run(cache_mb=0.004))) <= 4000
     assert not fits(project.run(cache_mb=0))

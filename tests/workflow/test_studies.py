@@ -12,7 +12,7 @@ import pytest
 from click import ClickException
 from sklearn.datasets import dump_svmlight_file
 
-from nanselect.tables.downloads import download
+from nanselect.replications.downloads import download
 
 FROM_CONF = dict.fromkeys(["input", "target", "selectors"], ...)
 
@@ -168,6 +168,6 @@ def test_mnist_comes_from_openml_with_its_official_split(server, monkeypatch, tm
     }
     for address in "_DATA_INFO", "_DATA_FEATURES", "_DATA_QUALITIES":
         monkeypatch.setattr(f"sklearn.datasets._openml.{address}", f"{server.url}/{address}/{{}}")
-    monkeypatch.setattr("nanselect.tables.downloads.MNIST_TRAINING_ROWS", 2)
+    monkeypatch.setattr("nanselect.replications.downloads.MNIST_TRAINING_ROWS", 2)
     expected = {"pixel1": [0, 255, 7], "target": [0, 1, 1], "split": ["train", "train", "test"]}
     assert download("mnist", tmp_path).to_dict("list") == expected

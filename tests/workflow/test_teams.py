@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
+from nanselect.study.settings import Settings
 from nanselect.workflow.locations import CONF
-from nanselect.workflow.parameters import Settings
 
 NANSELECT = Path(sys.executable).with_name("nanselect")
 

@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.stats import chi2
 from sklearn.metrics import normalized_mutual_info_score
 
+from nanselect.evaluation.study_table import StudyTable
 from nanselect.preprocessing.columns import ABSENT, Columns, Matrix, column_blocks, dense
 from nanselect.preprocessing.encoding import Encoding
 from nanselect.preprocessing.folds import thin_rows
 from nanselect.preprocessing.scaling import Scaling
-from nanselect.preprocessing.study_table import StudyTable
 
 MAX_ROWS = 20_000
 QUANTILE_BINS = 4

@@ -8,10 +8,10 @@ import joblib
 import numpy as np
 
 from nanselect.errors import InputError, NoCompleteRows
-from nanselect.preprocessing.design import StudyFold
-from nanselect.preprocessing.encoding import Table
-from nanselect.preprocessing.masks import Masks, Scenario, hide_packed
-from nanselect.preprocessing.study_table import StudyTable
+from nanselect.evaluation.design import StudyFold
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.missingness.masks import Masks, Scenario, hide_packed
+from nanselect.preprocessing.user_input import Table
 
 
 @dataclass(frozen=True)

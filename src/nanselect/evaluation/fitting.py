@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nanselect.evaluation.design import Statistics
 from nanselect.evaluation.experiment import Experiment, Failure
 from nanselect.evaluation.metrics import centred_ranks
-from nanselect.evaluation.models.registry import RECONSTRUCTION, model_function
-from nanselect.evaluation.models.split import Split
 from nanselect.evaluation.references import project
+from nanselect.missingness.masks import AS_IS, Scenario
+from nanselect.models.registry import RECONSTRUCTION, model_function
+from nanselect.models.split import Split
 from nanselect.preprocessing.columns import Columns
-from nanselect.preprocessing.design import Statistics
 from nanselect.preprocessing.encoding import Encoding, observed_range
 from nanselect.preprocessing.folds import class_weights
-from nanselect.preprocessing.masks import AS_IS, Scenario
 from nanselect.preprocessing.scaling import Scaling
-from nanselect.tables.extremes import plausible_range
+from nanselect.stats.extremes import plausible_range
 
 MAX_RECONSTRUCTED = 500
 TRAINING_SAMPLE = 500

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import digamma
 
 from nanselect.errors import InputError
-from nanselect.preprocessing.study_table import StudyTable
-from nanselect.tables.extremes import is_ruled_by_extremes
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.stats.extremes import is_ruled_by_extremes
 
 RARE_SHARE = 0.15
 MAX_THRESHOLDS = 1000  # the ranking metrics are exact up to this many distinct scores in the rare class

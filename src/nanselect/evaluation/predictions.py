@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from nanselect.errors import InputError
+from nanselect.evaluation.design import MAX_SCORED_ROWS, FoldStatistics
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
 from nanselect.evaluation.fitting import Fit, predict_subset, reconstruction_targets, sampled_training_rows
 from nanselect.evaluation.metrics import Metric, Weighting
-from nanselect.evaluation.models.registry import CLASSES_ONLY, display_name
-from nanselect.evaluation.models.standard import SVM_ROWS
 from nanselect.evaluation.rankings import Rankings
 from nanselect.evaluation.references import REFERENCES
 from nanselect.evaluation.requests import Plan, Request
-from nanselect.preprocessing.design import MAX_SCORED_ROWS, FoldStatistics
-from nanselect.preprocessing.study_table import StudyTable
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.models.registry import CLASSES_ONLY, display_name
+from nanselect.models.standard import SVM_ROWS
 
 MAX_CONFIGURATIONS, MAX_PREDICTIONS = 100_000, 500_000_000
 DIMENSIONS = ["selector", "classifier", "missing_rate", "k", "mechanism"]

@@ -9,8 +9,8 @@ import numpy as np
 
 from nanselect.errors import InputError
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
-from nanselect.preprocessing.masks import AS_IS, Scenario
-from nanselect.preprocessing.study_table import StudyTable
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.missingness.masks import AS_IS, Scenario
 from nanselect.selectors.registry import make_selector, selector_class
 from nanselect.selectors.sizing import MAX_AUTO_K
 

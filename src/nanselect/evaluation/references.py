@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nanselect.evaluation.models.split import Split
+from nanselect.models.split import Split
 
 ALL_COLUMNS = "all"
 REFERENCES = (ALL_COLUMNS, "random", "pca", "lda")

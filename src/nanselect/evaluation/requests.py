@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
-from nanselect.evaluation.models.registry import display_name
 from nanselect.evaluation.rankings import Method, Ranked, Rankings, rank_fold
 from nanselect.evaluation.references import ALL_COLUMNS
-from nanselect.preprocessing.masks import AS_IS, Scenario
+from nanselect.missingness.masks import AS_IS, Scenario
+from nanselect.models.registry import display_name
 
 MAX_MODEL_CELLS = 150_000_000
 MAX_BOOSTED_COLUMNS = 2000  # XGBoost's histograms take time and memory for every column, used or not

@@ -6,8 +6,8 @@ import numpy as np
 
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
 from nanselect.evaluation.rankings import Method, Ranked, Rankings, rank_rows
+from nanselect.missingness.masks import AS_IS
 from nanselect.preprocessing.folds import make_folds, time_blocks
-from nanselect.preprocessing.masks import AS_IS
 
 SPLITS = 2
 

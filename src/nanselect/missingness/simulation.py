@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from nanselect.errors import InputError, unknown
+from nanselect.missingness.masks import AS_IS, Masks, Scenario, hide
 from nanselect.preprocessing.columns import column_blocks
-from nanselect.preprocessing.encoding import Encoding, Table, as_table
-from nanselect.preprocessing.masks import AS_IS, Masks, Scenario, hide
+from nanselect.preprocessing.encoding import Encoding
+from nanselect.preprocessing.user_input import Table, as_table
 
 MECHANISMS = ("mcar", "mar", "mnar")
 DRIVER_SHARE = 0.1

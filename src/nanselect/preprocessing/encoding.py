@@ -1,18 +1,16 @@
-"""Arrays, sparse matrices and raw data frames become `Columns`."""
+"""A table of numbers and text becomes `Columns`."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from scipy import sparse
-from sklearn.utils.validation import check_array
 
 from nanselect.errors import InputError
 from nanselect.preprocessing.columns import ABSENT, Columns, Matrix, dense
+from nanselect.preprocessing.user_input import Table, float_type
 
-Table: TypeAlias = pd.DataFrame | Matrix
 MAX_LEVELS = 64  # rarer levels than these, and those seen once, share the last code
 
 
@@ -58,48 +56,8 @@ class Encoding:
         return np.flatnonzero(usable)
 
 
-def as_table(X: Any) -> Table:
-    """A float matrix, or a frame in which every column is either numeric or text. `X` is left as it was."""
-    if not isinstance(X, pd.DataFrame):
-        if hasattr(X, "to_pandas"):  # Polars and Arrow tables
-            return as_table(X.to_pandas())
-        if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind != "f" or not X.size:  # a fifth of a small fit
-            X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
-        if sparse.issparse(X):
-            matrix = sparse.csc_array(X, dtype=_float_type([X.dtype]), copy=not X.has_canonical_format)
-            matrix.sum_duplicates()
-            return matrix
-        if X.dtype.kind in "fiub":
-            return X.astype(_float_type([X.dtype]), copy=False)
-        X = pd.DataFrame(X)
-    if 0 in X.shape:
-        raise InputError(f"The table has {X.shape[0]} rows and {X.shape[1]} columns: there is nothing to select.")
-    dtypes = X.dtypes.tolist()
-    if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
-        return as_table(X.sparse.to_coo())
-    frame = X.copy(deep=False)
-    for position, dtype in enumerate(dtypes):
-        if dtype.kind not in "fiub":
-            frame.isetitem(position, _numbers_or_text(frame.iloc[:, position]))
-    return frame
-
-
 def take_rows(table: Table, rows: np.ndarray) -> Table:
     return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
-
-
-def _numbers_or_text(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column
-    if column.dtype.kind == "c":
-        raise InputError(f"Complex data not supported, as in column {column.name!r}.")
-    if column.dtype.kind in "mM":
-        return (column - column.min()).dt.total_seconds()
-    text = column.astype("str").str.strip().replace("", None)
-    try:
-        return text.astype(float)  # numbers held as objects, or as text with blanks
-    except ValueError:
-        return text
 
 
 def _common_levels(column: pd.Series) -> list[str]:
@@ -112,16 +70,10 @@ def _codes(column: pd.Series, levels: list[str]) -> np.ndarray:
     return np.where(column.isna(), ABSENT, np.where(found < 0, len(levels), found) + 1).astype(np.int8)
 
 
-def _float_type(dtypes: Any) -> type:
-    """float32 where it loses nothing: a large offset would otherwise wipe out a column's variation."""
-    narrow = all(isinstance(dtype, np.dtype) and np.can_cast(dtype, np.float32) for dtype in set(dtypes))
-    return np.float32 if narrow else np.float64
-
-
 def _frame_values(frame: pd.DataFrame) -> np.ndarray:
     dtypes = set(frame.dtypes)
     if all(isinstance(dtype, np.dtype) for dtype in dtypes):
-        return frame.to_numpy(_float_type(dtypes))
+        return frame.to_numpy(float_type(dtypes))
     return frame.to_numpy(np.float64, na_value=np.nan)
 
 

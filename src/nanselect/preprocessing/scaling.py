@@ -6,7 +6,7 @@ import numpy as np
 
 from nanselect.preprocessing.columns import BLOCK_CELLS, Matrix, column_blocks
 from nanselect.preprocessing.encoding import observed_range
-from nanselect.tables.extremes import plausible_range
+from nanselect.stats.extremes import plausible_range
 
 UNIT_FLOOR = 0.01  # the lowest observed value, kept apart from a gap at 0
 SUSPECT = 4  # a column with no value this many deviations out is not searched for extremes

@@ -8,8 +8,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from nanselect.evaluation.references import ALL_COLUMNS, REFERENCES
+from nanselect.evaluation.study_table import StudyTable
 from nanselect.preprocessing.columns import dense
-from nanselect.preprocessing.study_table import StudyTable
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a6a00", "#332288")

@@ -2,8 +2,8 @@
 
 from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.metrics import Metric
-from nanselect.preprocessing.study_table import StudyTable
-from nanselect.tables.audit import Findings
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.tables.audit.roles import Findings
 
 NUMBER_WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 CLASSIFY = ("classify", "classifies", "a new {unit} correctly {score} of the time")

@@ -8,9 +8,9 @@ from nanselect.evaluation.evidence import Evidence
 from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Predictions
-from nanselect.preprocessing.study_table import StudyTable
+from nanselect.evaluation.study_table import StudyTable
 from nanselect.reporting.sentence import opening_sentence
-from nanselect.tables.audit import Findings
+from nanselect.tables.audit.roles import Findings
 
 FEW_UNITS = 10
 

@@ -14,11 +14,12 @@ from sklearn.utils import Tags, _safe_indexing, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from nanselect.errors import InputError, unknown
-from nanselect.preprocessing.encoding import Encoding, Table, as_table, take_rows
+from nanselect.preprocessing.encoding import Encoding, take_rows
+from nanselect.preprocessing.user_input import Table, as_table
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.selectors.row_data import RowData
 from nanselect.selectors.sizing import MAX_AUTO_K, choose_size
-from nanselect.tables.targets import Task
+from nanselect.targets.inference import Task
 
 Size = int | str
 Keep = Sequence[str | int] | str | None

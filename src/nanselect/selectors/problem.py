@@ -8,7 +8,7 @@ import numpy as np
 
 from nanselect.preprocessing.columns import Columns
 from nanselect.preprocessing.folds import Fold, make_folds
-from nanselect.tables.targets import Task
+from nanselect.targets.inference import Task
 
 
 @dataclass(frozen=True)

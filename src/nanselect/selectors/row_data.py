@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from nanselect.errors import InputError
-from nanselect.tables.targets import Task, encode_target
+from nanselect.targets.inference import Task, encode_target
 
 
 @dataclass(frozen=True)

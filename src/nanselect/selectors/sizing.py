@@ -10,7 +10,7 @@ from nanselect.preprocessing.columns import Columns, column_blocks, dense
 from nanselect.preprocessing.folds import Fold, make_folds
 from nanselect.preprocessing.scaling import Scaling
 from nanselect.selectors.problem import Problem, Ranking
-from nanselect.tables.extremes import without_extremes
+from nanselect.stats.extremes import without_extremes
 
 MAX_AUTO_K = 50
 SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40)

@@ -16,12 +16,12 @@ from pydantic import ValidationError
 from python_calamine import CalamineError
 
 from nanselect.errors import InputError, unknown
-from nanselect.tables import formats
-from nanselect.tables.delimited import read_delimited
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.raw import RawTable
-from nanselect.tables.repairs import repair_table
-from nanselect.tables.source import Source
+from nanselect.tables.read import formats
+from nanselect.tables.read.delimited import read_delimited
+from nanselect.tables.read.source import Source
+from nanselect.tables.repair.repairs import repair_table
 
 __all__ = ["RawTable", "read_raw", "read_table"]
 

@@ -9,10 +9,10 @@ from kedro.config import OmegaConfigLoader
 from kedro.utils import find_kedro_project
 
 from nanselect.errors import unknown
-from nanselect.tables.downloads import download
+from nanselect.replications.downloads import download
+from nanselect.study.settings import Settings
+from nanselect.study.storage import replacing
 from nanselect.workflow.catalog import expand
-from nanselect.workflow.parameters import Settings
-from nanselect.workflow.storage import replacing
 from nanselect.workflow.study import Study, short_hash
 
 PER_RUN = ("tables", "datasets", "comparison")

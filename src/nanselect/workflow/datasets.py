@@ -11,13 +11,13 @@ from kedro.io import AbstractDataset, DatasetError
 from kedro_datasets._typing import JSONPreview, TablePreview
 
 from nanselect.errors import InputError
+from nanselect.models.stored_selection import StoredSelection
 from nanselect.reporting.spreadsheet import write_csv
-from nanselect.reporting.stored_selection import StoredSelection
-from nanselect.tables.holdout import append_held_out
+from nanselect.study.storage import code_version, replacing
+from nanselect.tables.audit.holdout import append_held_out
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.reading import RawTable, read_raw
 from nanselect.workflow.previews import as_json, as_rows
-from nanselect.workflow.storage import code_version, replacing
 from nanselect.workflow.study import EXAMPLE_TARGET
 
 

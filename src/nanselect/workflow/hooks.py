@@ -11,8 +11,8 @@ from kedro.io import CatalogProtocol
 from kedro.pipeline import Pipeline
 
 from nanselect.errors import InputError
-from nanselect.workflow import cluster
-from nanselect.workflow.cache import FitCache
+from nanselect.study import cluster
+from nanselect.study.cache import FitCache
 from nanselect.workflow.console import print_comparison, print_outcome
 from nanselect.workflow.datasets import ResultDataset
 from nanselect.workflow.study import Study

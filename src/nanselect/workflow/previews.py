@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from nanselect.evaluation.evidence import Evidence
 from nanselect.evaluation.predictions import Predictions
+from nanselect.evaluation.study_table import StudyTable
 from nanselect.preprocessing.columns import dense
-from nanselect.preprocessing.study_table import StudyTable
 
 ROWS, COLUMNS, ENTRIES = 10, 20, 30
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from nanselect.errors import InputError
-from nanselect.reporting.stored_selection import StoredSelection
-from nanselect.tables.holdout import MARKER
-from nanselect.tables.source import Source
-from nanselect.workflow.parameters import STAGES, SUPERVISED_SELECTORS, UNSUPERVISED_SELECTORS, Execution, Settings
+from nanselect.models.stored_selection import StoredSelection
+from nanselect.study.settings import STAGES, SUPERVISED_SELECTORS, UNSUPERVISED_SELECTORS, Execution, Settings
+from nanselect.tables.audit.holdout import MARKER
+from nanselect.tables.read.source import Source
 
 IN_CONF = ("tables", "datasets", "data_dir", "download", "comparison")
 EXAMPLE, EXAMPLE_TARGET = "digits", "digit"

@@ -2,7 +2,7 @@ from typing import Any
 
 import pandas as pd
 
-from nanselect.reporting.stored_selection import StoredSelection, apply_selection
+from nanselect.models.stored_selection import StoredSelection, apply_selection
 from nanselect.tables.raw import RawTable
 
 

@@ -1,11 +1,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from nanselect.evaluation.comparison import Comparison
+from nanselect.replications import imputation, nips, paper
+from nanselect.replications.comparison import Comparison
+from nanselect.replications.sections import Outcome
 from nanselect.reporting.page import render
-from nanselect.reporting.studies import imputation, nips, paper
-from nanselect.reporting.studies.sections import Outcome
-from nanselect.workflow.parameters import Missingness
+from nanselect.study.settings import Missingness
 
 PAGES = {"paper": paper, "imputation": imputation, "nips": nips}
 

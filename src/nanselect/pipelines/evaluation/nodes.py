@@ -1,15 +1,15 @@
+from nanselect.evaluation.design import FoldStatistics, StudyFold
 from nanselect.evaluation.evidence import Evidence, gather_evidence
 from nanselect.evaluation.experiment import Experiment
 from nanselect.evaluation.headline import Headline, Resampling, find_headline
 from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Grid, Predictions, predict_study
 from nanselect.evaluation.rankings import Rankings, subset_sizes
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.missingness.masks import Masks
 from nanselect.missingness.simulation import scenarios_for
-from nanselect.preprocessing.design import FoldStatistics, StudyFold
-from nanselect.preprocessing.masks import Masks
-from nanselect.preprocessing.study_table import StudyTable
-from nanselect.workflow.parameters import Evaluation, Missingness, Work
-from nanselect.workflow.workers import Workers
+from nanselect.study.settings import Evaluation, Missingness, Work
+from nanselect.study.workers import Workers
 
 
 def plan_grid(table: StudyTable, gaps: Missingness, settings: Evaluation) -> Grid:

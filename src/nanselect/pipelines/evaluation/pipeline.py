@@ -2,7 +2,7 @@ from kedro.pipeline import Node, Pipeline
 
 from nanselect.pipelines.evaluation.nodes import explain_choice, pick_winner, plan_grid, predict_held_out
 from nanselect.pipelines.selection.pipeline import rankings_of
-from nanselect.workflow.parameters import Settings
+from nanselect.study.settings import Settings
 
 
 def create_pipeline(settings: Settings) -> Pipeline:

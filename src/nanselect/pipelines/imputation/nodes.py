@@ -1,12 +1,12 @@
 import pandas as pd
 
+from nanselect.evaluation.design import StudyFold
 from nanselect.evaluation.experiment import Experiment
-from nanselect.evaluation.imputer_errors import check_imputers
-from nanselect.preprocessing.design import StudyFold
-from nanselect.preprocessing.masks import Masks
-from nanselect.preprocessing.study_table import StudyTable
-from nanselect.workflow.parameters import Missingness, Work
-from nanselect.workflow.workers import Workers
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.missingness.masks import Masks
+from nanselect.replications.imputer_errors import check_imputers
+from nanselect.study.settings import Missingness, Work
+from nanselect.study.workers import Workers
 
 
 def measure_imputers(

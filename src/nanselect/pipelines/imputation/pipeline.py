@@ -1,7 +1,7 @@
 from kedro.pipeline import Node, Pipeline
 
 from nanselect.pipelines.imputation.nodes import measure_imputers
-from nanselect.workflow.parameters import Settings
+from nanselect.study.settings import Settings
 
 
 def create_pipeline(_: Settings) -> Pipeline:

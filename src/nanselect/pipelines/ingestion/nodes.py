@@ -1,11 +1,11 @@
 import pandas as pd
 
-from nanselect.preprocessing.study_table import StudyTable
-from nanselect.tables.audit import Findings, audit_table
-from nanselect.tables.holdout import audit_with_holdout
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.study.settings import Ingestion
+from nanselect.tables.audit.holdout import audit_with_holdout
+from nanselect.tables.audit.roles import Findings, audit_table
 from nanselect.tables.raw import RawTable
-from nanselect.tables.repairs import Recipe, RepairedTable, repair_table
-from nanselect.workflow.parameters import Ingestion
+from nanselect.tables.repair.repairs import Recipe, RepairedTable, repair_table
 
 
 def repair(source: RawTable | pd.DataFrame, settings: Ingestion) -> RepairedTable:

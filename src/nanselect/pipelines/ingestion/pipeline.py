@@ -1,7 +1,7 @@
 from kedro.pipeline import Node, Pipeline
 
 from nanselect.pipelines.ingestion.nodes import audit, repair
-from nanselect.workflow.parameters import Settings
+from nanselect.study.settings import Settings
 
 
 def create_pipeline(_: Settings) -> Pipeline:

@@ -1,7 +1,7 @@
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.missingness.masks import Masks
 from nanselect.missingness.simulation import make_masks
-from nanselect.preprocessing.masks import Masks
-from nanselect.preprocessing.study_table import StudyTable
-from nanselect.workflow.parameters import Missingness
+from nanselect.study.settings import Missingness
 
 
 def simulate_gaps(table: StudyTable, settings: Missingness) -> Masks:

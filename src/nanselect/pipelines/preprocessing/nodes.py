@@ -1,7 +1,7 @@
-from nanselect.preprocessing.design import FoldStatistics, StudyFold, fit_statistics, split_study
-from nanselect.preprocessing.masks import Masks
-from nanselect.preprocessing.study_table import StudyTable
-from nanselect.workflow.parameters import Preprocessing
+from nanselect.evaluation.design import FoldStatistics, StudyFold, fit_statistics, split_study
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.missingness.masks import Masks
+from nanselect.study.settings import Preprocessing
 
 
 def make_folds(table: StudyTable, settings: Preprocessing) -> list[StudyFold]:

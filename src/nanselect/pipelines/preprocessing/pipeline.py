@@ -1,7 +1,7 @@
 from kedro.pipeline import Node, Pipeline
 
 from nanselect.pipelines.preprocessing.nodes import fit_scaling, make_folds
-from nanselect.workflow.parameters import Settings
+from nanselect.study.settings import Settings
 
 
 def create_pipeline(_: Settings) -> Pipeline:

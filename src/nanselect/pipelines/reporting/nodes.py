@@ -7,13 +7,13 @@ from plotly.graph_objects import Figure
 from nanselect.evaluation.evidence import Evidence
 from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.predictions import Predictions
-from nanselect.preprocessing.study_table import StudyTable
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.models.stored_selection import StoredColumn, StoredSelection
 from nanselect.reporting import figures
 from nanselect.reporting.page import report_page
-from nanselect.reporting.stored_selection import StoredColumn, StoredSelection
 from nanselect.reporting.summary import summarise
-from nanselect.tables.audit import Findings
-from nanselect.tables.repairs import Recipe
+from nanselect.tables.audit.roles import Findings
+from nanselect.tables.repair.repairs import Recipe
 
 
 def write_tables(predictions: Predictions, evidence: Evidence) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,7 +1,7 @@
 from kedro.pipeline import Node, Pipeline
 
 from nanselect.pipelines.reporting.nodes import draw_figures, write_report, write_selection, write_summary, write_tables
-from nanselect.workflow.parameters import Settings
+from nanselect.study.settings import Settings
 
 
 def create_pipeline(_: Settings) -> Pipeline:

@@ -1,13 +1,13 @@
 from collections.abc import Callable
 
+from nanselect.evaluation.design import StudyFold
 from nanselect.evaluation.experiment import Experiment
 from nanselect.evaluation.rankings import Method, Rankings, rank_study, subset_sizes
-from nanselect.preprocessing.design import StudyFold
-from nanselect.preprocessing.masks import Masks
-from nanselect.preprocessing.study_table import StudyTable
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.missingness.masks import Masks
 from nanselect.selectors.registry import selector_class
-from nanselect.workflow.parameters import Selection, Work
-from nanselect.workflow.workers import Workers
+from nanselect.study.settings import Selection, Work
+from nanselect.study.workers import Workers
 
 
 def ranking_with(label: str) -> Callable[..., Rankings]:

@@ -1,7 +1,7 @@
 from kedro.pipeline import Node, Pipeline
 
 from nanselect.pipelines.selection.nodes import ranking_with
-from nanselect.workflow.parameters import Settings
+from nanselect.study.settings import Settings
 
 INPUTS = ["table", "masks", "folds", "params:stages.selection", "params:stages.execution"]
 

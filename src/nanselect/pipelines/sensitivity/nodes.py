@@ -2,18 +2,18 @@ from itertools import product
 
 import pandas as pd
 
-from nanselect.evaluation.comparison import Comparison
+from nanselect.evaluation.design import FoldStatistics, StudyFold
 from nanselect.evaluation.experiment import Experiment
 from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Grid, predict_study
 from nanselect.evaluation.rankings import Method, rank_study
-from nanselect.preprocessing.design import FoldStatistics, StudyFold
-from nanselect.preprocessing.masks import AS_IS
-from nanselect.preprocessing.study_table import StudyTable
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.missingness.masks import AS_IS
+from nanselect.replications.comparison import Comparison
+from nanselect.replications.sensitivity import sensitivity_section, sensitivity_table, shape_label
 from nanselect.reporting.page import render
-from nanselect.reporting.studies.sensitivity import sensitivity_section, sensitivity_table, shape_label
-from nanselect.workflow.parameters import Sensitivity, Work
-from nanselect.workflow.workers import Workers
+from nanselect.study.settings import Sensitivity, Work
+from nanselect.study.workers import Workers
 
 DEFAULT_K = 10
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nanselect.preprocessing.columns import Columns, dense
-from nanselect.tables.extremes import median_and_reach
+from nanselect.stats.extremes import median_and_reach
 
 BLOCK_CELLS = 1 << 18  # small enough to stay in the processor's cache
 PEAK = 3.0  # no neuron's activity exceeds this, so a column that is rarely on speaks softly

@@ -13,7 +13,7 @@ from scipy.special import chdtrc, xlogy
 from nanselect.preprocessing.columns import ABSENT, Columns
 from nanselect.selectors.neural.activity import numeric_blocks, standardise
 from nanselect.selectors.neural.rows import Outcome
-from nanselect.tables.extremes import quantiles
+from nanselect.stats.extremes import quantiles
 
 FALSE_ALARMS = 0.05  # the chance that a table of pure noise gets any extra neuron of one kind
 TREND_SHARE = 0.4  # of a column's strength; the rest is the binned test, which also sees curves and unequal spread

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.cluster.vq import vq
 
 from nanselect.selectors.problem import Problem
-from nanselect.tables.extremes import without_extremes
+from nanselect.stats.extremes import without_extremes
 
 MAX_ROWS = 100_000  # training sees about a million rows in all, so more would cost memory and add little
 TARGET_BINS = 4

@@ -1,1 +1,0 @@
-"""The models that judge a set of columns. Each trains on a fold and predicts its held-out rows in one call."""

@@ -1,0 +1,80 @@
+"""An audited table in the form that every later stage reads."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from nanselect.preprocessing.encoding import Encoding
+from nanselect.preprocessing.user_input import Table, as_table
+from nanselect.targets.inference import Task, encode_target
+
+if TYPE_CHECKING:  # workers load this module, and have no need of the reader
+    from nanselect.tables.audit.roles import AuditedTable
+
+
+@dataclass(frozen=True)
+class StudyTable:
+    """Candidate columns and what is known of each row. Later stages refer to columns by position."""
+
+    features: Table  # a plain matrix unless it holds text, so that workers can map it from disk
+    names: np.ndarray
+    kept: list[int]
+    task: Task
+    y: np.ndarray  # codes into `classes`, or floats; zeros without a target
+    classes: list[str]
+    groups: np.ndarray | None
+    time: np.ndarray | None
+    held_out: np.ndarray | None  # the rows to score, where the user has made the split
+    digest: str
+
+    @classmethod
+    def from_audit(cls, audited: "AuditedTable", held_out: np.ndarray | None = None) -> "StudyTable":
+        frame, findings = audited.features, audited.findings
+        # The reader has settled what is text: as categories, codes such as "01" are not taken for numbers again.
+        text = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.StringDtype)]
+        features = as_table(frame.astype(dict.fromkeys(text, "category")) if text else frame)
+        if not (encoding := Encoding.fit(features)).levels:
+            features = encoding.transform(features).values
+        target = None if audited.y is None else encode_target(audited.y, findings.task)
+        names = frame.columns.to_numpy(str)
+        kept = [frame.columns.get_loc(name) for name in findings.keep]
+        task: Task = "unsupervised" if target is None else target.task
+        y = np.zeros(len(frame)) if target is None else target.values
+        classes = [] if target is None else [str(label).removesuffix(".0") for label in target.classes]
+        held_out = None if held_out is None else held_out[audited.scored]
+        content = (features, names, kept, task, y, classes, audited.groups, audited.time, held_out)
+        return cls(*content, digest=_digest(*content))
+
+    @property
+    def n_rows(self) -> int:
+        return self.features.shape[0]
+
+    @property
+    def n_columns(self) -> int:
+        return self.features.shape[1]
+
+    @property
+    def strata(self) -> np.ndarray:
+        """Each row's class; one stratum when there are no classes."""
+        return self.y if self.classes else np.zeros(self.n_rows, dtype=int)
+
+    def cells(self, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> Table:
+        """Some rows of some columns; None stands for all."""
+        features = self.features
+        if isinstance(features, np.ndarray) and rows is not None and columns is not None:
+            return features[np.ix_(rows, columns)]
+        if columns is not None:
+            features = features.iloc[:, columns] if isinstance(features, pd.DataFrame) else features[:, columns]
+        if rows is not None:
+            features = features.iloc[rows] if isinstance(features, pd.DataFrame) else features[rows]
+        return features
+
+
+def _digest(features: Table, *rest: object) -> str:
+    """A hash of the values alone: a frame's pickle also depends on how pandas happened to lay it out."""
+    if isinstance(features, pd.DataFrame):
+        features = pd.util.hash_pandas_object(features).to_numpy()
+    return joblib.hash((features, rest), hash_name="sha1")

@@ -1,0 +1,1 @@
+"""Statistics that several layers need, each written once."""

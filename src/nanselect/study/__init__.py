@@ -1,0 +1,1 @@
+"""A study's settings, and the workers and cache that run its fits."""

@@ -1,0 +1,1 @@
+"""The roles of columns, dependence between rows, and leaks."""

@@ -1,0 +1,1 @@
+"""The kinds of target, and how to tell which a column is."""
