@@ -9,7 +9,9 @@ import pandas as pd
 
 from nanselect.preprocessing.encoding import Encoding
 from nanselect.preprocessing.user_input import Table, as_table
-from nanselect.targets.inference import Task, encode_target
+from nanselect.targets.base import Target, Task
+from nanselect.targets.inference import encode_target
+from nanselect.targets.kinds import KINDS
 
 if TYPE_CHECKING:  # workers load this module, and have no need of the reader
     from nanselect.tables.audit.roles import AuditedTable
@@ -29,6 +31,8 @@ class StudyTable:
     time: np.ndarray | None
     held_out: np.ndarray | None  # the rows to score, where the user has made the split
     digest: str
+    weights: np.ndarray | None = None  # positive, one for each row
+    adjusting: tuple[int, ...] = ()  # columns that every model gets; they are among `kept` but do not count toward k
 
     @classmethod
     def from_audit(cls, audited: "AuditedTable", held_out: np.ndarray | None = None) -> "StudyTable":
@@ -38,15 +42,19 @@ class StudyTable:
         features = as_table(frame.astype(dict.fromkeys(text, "category")) if text else frame)
         if not (encoding := Encoding.fit(features)).levels:
             features = encoding.transform(features).values
-        target = None if audited.y is None else encode_target(audited.y, findings.task)
+        target = None if audited.y is None else encode_target(audited.y, findings.task).target
         names = frame.columns.to_numpy(str)
         kept = [frame.columns.get_loc(name) for name in findings.keep]
         task: Task = "unsupervised" if target is None else target.task
         y = np.zeros(len(frame)) if target is None else target.values
-        classes = [] if target is None else [str(label).removesuffix(".0") for label in target.classes]
+        classes = [] if target is None else list(target.names)
         held_out = None if held_out is None else held_out[audited.scored]
         content = (features, names, kept, task, y, classes, audited.groups, audited.time, held_out)
         return cls(*content, digest=_digest(*content))
+
+    @property
+    def target(self) -> Target:
+        return KINDS[self.task](self.y, tuple(self.classes))
 
     @property
     def n_rows(self) -> int:
@@ -58,8 +66,7 @@ class StudyTable:
 
     @property
     def strata(self) -> np.ndarray:
-        """Each row's class; one stratum when there are no classes."""
-        return self.y if self.classes else np.zeros(self.n_rows, dtype=int)
+        return self.target.strata()
 
     def cells(self, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> Table:
         """Some rows of some columns; None stands for all."""

@@ -19,7 +19,7 @@ from nanselect.preprocessing.user_input import Table, as_table
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.selectors.row_data import RowData
 from nanselect.selectors.sizing import MAX_AUTO_K, choose_size
-from nanselect.targets.inference import Task
+from nanselect.targets.base import Task
 
 Size = int | str
 Keep = Sequence[str | int] | str | None

@@ -8,7 +8,8 @@ import numpy as np
 
 from nanselect.preprocessing.columns import Columns
 from nanselect.preprocessing.folds import Fold, make_folds
-from nanselect.targets.inference import Task
+from nanselect.targets.base import Target, Task
+from nanselect.targets.kinds import KINDS
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Problem:
     k_is_limit: bool  # k="auto" for a method that stops by itself: `k` is only an upper limit
     seed: int
     unlabelled: Columns | None = None  # rows that have no target
+
+    @property
+    def target(self) -> Target:
+        return KINDS[self.task](self.y)
 
     @property
     def n_classes(self) -> int:

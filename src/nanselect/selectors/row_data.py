@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from nanselect.errors import InputError
-from nanselect.targets.inference import Task, encode_target
+from nanselect.targets.base import Task
+from nanselect.targets.inference import encode_target
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,16 @@ class RowData:
     ) -> "RowData":
         if n_rows < 2:
             raise InputError("Columns cannot be ranked from 1 sample: at least 2 rows are needed.")
-        target = None if y is None else encode_target(y, task)
-        labelled = np.ones(n_rows, dtype=bool) if target is None else _per_row("y", target.labelled, n_rows)
+        encoded = None if y is None else encode_target(y, task)
+        target = None if encoded is None else encoded.target
+        labelled = np.ones(n_rows, dtype=bool) if encoded is None else _per_row("y", encoded.labelled, n_rows)
         weight = np.ones(n_rows) if weights is None else _per_row("sample_weight", weights, n_rows).astype(float)
         if not np.isfinite(weight).all() or weight.min() < 0 or not weight[labelled].any():
             raise InputError("sample_weight must be finite and not negative, and not all weights can be zero.")
         used = np.flatnonzero(labelled & (weight > 0))
         values = np.zeros(len(used)) if target is None else target.values[weight[labelled] > 0]
         if target is not None and len(used) < labelled.sum():
-            values = encode_target(values, target.task).values  # a class may have lost all its rows
+            values = encode_target(values, target.task).target.values  # a class may have lost all its rows
         return cls(
             used=used,
             unlabelled=np.flatnonzero(~labelled & (weight > 0)),

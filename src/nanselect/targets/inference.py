@@ -1,29 +1,27 @@
 """What kind of problem a target column poses."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from nanselect.errors import InputError, unknown
+from nanselect.targets.base import Target
+from nanselect.targets.kinds import Classes, Quantity
 
-Task = Literal["classification", "regression", "unsupervised"]
 FEW_CLASSES, SURELY_CLASSES = 20, 10  # up to this many whole numbers are usually classes; and always
 
 
 @dataclass(frozen=True)
-class Target:
-    """A target as numbers. `values` covers only the rows marked in `labelled`."""
+class LabelledTarget:
+    """The target of the rows that are marked in `labelled`."""
 
-    task: Task
-    values: np.ndarray  # codes into `classes`, or floats for regression
-    classes: np.ndarray  # empty for regression
+    target: Target
     labelled: np.ndarray
 
 
-def encode_target(y: ArrayLike, task: str = "auto") -> Target:
+def encode_target(y: ArrayLike, task: str = "auto") -> LabelledTarget:
     """Turn any labels into numbers. `task` is "auto", "classification" or "regression"."""
     if task not in (tasks := ("auto", "classification", "regression")):
         raise unknown("task", task, tasks)
@@ -45,11 +43,12 @@ def encode_target(y: ArrayLike, task: str = "auto") -> Target:
     named = labels.dtype.kind not in "fiu" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
     if task == "classification" or (task == "auto" and (named or _are_classes(labels))):
         codes, classes = pd.factorize(labels, sort=True)
-        return Target("classification", codes, classes, labelled)
+        names = tuple(str(label).removesuffix(".0") for label in classes)
+        return LabelledTarget(Classes(codes, names), labelled)
     numbers = np.asarray(pd.to_numeric(labels, errors="coerce") if named else labels, dtype=float)
     if np.isnan(numbers).any():
         raise InputError(f"Regression needs a numeric target, but it holds {str(labels[np.isnan(numbers)][0])!r}.")
-    return Target("regression", numbers, np.empty(0), labelled)
+    return LabelledTarget(Quantity(numbers), labelled)
 
 
 def _are_classes(labels: np.ndarray) -> bool:

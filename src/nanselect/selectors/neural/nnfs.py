@@ -6,7 +6,7 @@ import numpy as np
 
 from nanselect.selectors.options import Tunable
 from nanselect.selectors.problem import Problem, Ranking
-from nanselect.targets.inference import Task
+from nanselect.targets.base import Task
 
 
 class NNFSSelector(Tunable):

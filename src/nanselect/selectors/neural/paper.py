@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from nanselect.selectors.options import Tunable
 from nanselect.selectors.problem import Problem, Ranking
-from nanselect.targets.inference import Task
+from nanselect.targets.base import Task
 
 
 class PaperNNFSSelector(Tunable):

@@ -5,7 +5,7 @@ from math import log, sqrt
 
 import numpy as np
 
-from nanselect.targets.inference import Task
+from nanselect.targets.base import Task
 
 ORDINARY_ROWS = 1500  # more rows earn longer training and need less restraint
 MAX_EFFORT = 6.0

@@ -11,7 +11,7 @@ from nanselect.tables.audit.exclusions import ID_WORDS, NUMBER_WORDS, named_as_i
 from nanselect.tables.audit.profile import Profile, spread_out, standardised
 from nanselect.tables.blocks import number_blocks
 from nanselect.tables.names import words
-from nanselect.targets.inference import Target
+from nanselect.targets.inference import LabelledTarget
 
 SUBJECTS = {"subject", "subj", "patient", "participant", "donor", "mouse", "rat", "animal", "individual", "respondent"}
 # Subjects only with "id" or "number" beside them: alone, these often name a kind or a count.
@@ -47,7 +47,9 @@ def given_groups(profile: Profile, position: int) -> Groups:
     return _as_groups(profile, candidate, "")
 
 
-def find_groups(profile: Profile, identifiers: set[int], usable: np.ndarray, target: Target | None) -> Groups | None:
+def find_groups(
+    profile: Profile, identifiers: set[int], usable: np.ndarray, target: LabelledTarget | None
+) -> Groups | None:
     """The subjects, where a column's name or the likeness of its rows clearly shows them."""
     found, measurements = [], None
     for candidate in _candidates(profile, identifiers, usable):
@@ -56,7 +58,7 @@ def find_groups(profile: Profile, identifiers: set[int], usable: np.ndarray, tar
         if len(sizes) < MIN_GROUPS or sizes[sizes > 1].sum() < 0.1 * len(codes) or sizes.max() > len(codes) / 2:
             continue
         shared = 0.0 if target is None else _target_likeness(codes, target)
-        if target is not None and shared >= 0.95 and len(sizes) < 2 * len(target.classes):
+        if target is not None and shared >= 0.95 and len(sizes) < 2 * len(target.target.names):
             continue  # the classes by another name: holding one out would leave nothing to learn it from
         # A few words under "subject" or "animal" are kinds, such as history or cat.
         labels = profile.frame.iloc[:200, candidate.position].astype("str")
@@ -165,12 +167,12 @@ def _explained(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.where(telling, 1 - within / repeats / np.maximum(values.var(axis=0, ddof=1), 1e-300), 0)
 
 
-def _target_likeness(codes: np.ndarray, target: Target) -> float:
+def _target_likeness(codes: np.ndarray, target: LabelledTarget) -> float:
     codes = codes[target.labelled]
-    if target.task == "regression":
-        return float(_explained(codes, standardised(target.values[:, None]))[0])
-    commonest = np.argsort(-np.bincount(target.values), kind="stable")[:10]
-    members = target.values[:, None] == commonest
+    if target.target.task == "regression":
+        return float(_explained(codes, standardised(target.target.values[:, None]))[0])
+    commonest = np.argsort(-np.bincount(target.target.values), kind="stable")[:10]
+    members = target.target.values[:, None] == commonest
     return float(np.average(_explained(codes, members.astype(float)), weights=members.sum(axis=0)))
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from nanselect.tables.audit.profile import Profile, standardised
 from nanselect.tables.blocks import number_blocks
 from nanselect.tables.names import listing
-from nanselect.targets.inference import Target
+from nanselect.targets.inference import LabelledTarget
 
 MAX_DETERMINING = 4
 MAX_SEARCHED = 300  # columns tried in combination
@@ -17,12 +17,12 @@ MIN_EXPLAINED = 0.03  # weaker absence is left to the selectors, without a warni
 FALSE_ALARM = 1e-4  # the chance of any warning on a table without a leak
 
 
-def find_determining(profile: Profile, usable: np.ndarray, target: Target, n_units: int) -> list[int]:
+def find_determining(profile: Profile, usable: np.ndarray, target: LabelledTarget, n_units: int) -> list[int]:
     """The fewest columns found from which the target follows exactly, among `n_units` independent subjects."""
     rows = np.flatnonzero(target.labelled)
     sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:SEARCH_ROWS])
     numeric = np.flatnonzero(usable & (profile.kinds == "number") & (profile.gaps == 0))
-    closeness = _correlations(profile, numeric, rows[sample], target.values[sample])
+    closeness = _correlations(profile, numeric, rows[sample], target.target.values[sample])
     ranked = numeric[np.argsort(-closeness, kind="stable")]
     few = ranked[profile.whole[ranked] & (profile.high - profile.low < FEW_VALUES)[ranked]]
     categories = np.r_[np.flatnonzero(usable & (profile.kinds == "other")), few][:MAX_SEARCHED]
@@ -31,7 +31,7 @@ def find_determining(profile: Profile, usable: np.ndarray, target: Target, n_uni
     found = [
         _ordering_column(profile, ranked[:5], target, n_units, sum(needed)),
         _spelling_columns(profile, categories, target, sample, n_units, needed),
-        _summing_columns(profile, ranked[:MAX_SEARCHED], target, sample) if target.task == "regression" else [],
+        _summing_columns(profile, ranked[:MAX_SEARCHED], target, sample) if target.target.task == "regression" else [],
     ]
     return sorted(min(found, key=lambda columns: len(columns) or np.inf))
 
@@ -45,10 +45,12 @@ def _correlations(profile: Profile, positions: np.ndarray, rows: np.ndarray, y: 
     return np.nan_to_num(np.concatenate(parts), posinf=0)
 
 
-def _ordering_column(profile: Profile, positions: np.ndarray, target: Target, n_units: int, needed: float) -> list[int]:
+def _ordering_column(
+    profile: Profile, positions: np.ndarray, target: LabelledTarget, n_units: int, needed: float
+) -> list[int]:
     """A column of which the target is a rising or falling function: its logarithm, say, or a cut into classes."""
-    shares = np.unique(target.values, return_counts=True)[1] / len(target.values)
-    if -n_units * (shares @ np.log(shares)) < needed + np.log(n_units) + (target.task == "classification") * len(
+    shares = np.unique(target.target.values, return_counts=True)[1] / len(target.target.values)
+    if -n_units * (shares @ np.log(shares)) < needed + np.log(n_units) + (target.target.task == "classification") * len(
         shares
     ):
         return []
@@ -56,9 +58,9 @@ def _ordering_column(profile: Profile, positions: np.ndarray, target: Target, n_
         values = profile.frame.iloc[:, position].to_numpy(float)[target.labelled]
         for part in slice(SEARCH_ROWS), slice(None):  # most fail on the first rows
             order = np.argsort(values[part])
-            steps = np.diff(target.values[part][order])
+            steps = np.diff(target.target.values[part][order])
             monotone = (steps >= 0).all() or (steps <= 0).all()
-            in_bands = target.task == "classification" and np.count_nonzero(steps) < len(target.classes)
+            in_bands = target.target.task == "classification" and np.count_nonzero(steps) < len(target.target.names)
             if not (monotone or in_bands) or steps[np.diff(values[part][order]) == 0].any():
                 break
         else:
@@ -69,13 +71,13 @@ def _ordering_column(profile: Profile, positions: np.ndarray, target: Target, n_
 def _spelling_columns(
     profile: Profile,
     positions: np.ndarray,
-    target: Target,
+    target: LabelledTarget,
     sample: np.ndarray,
     n_units: int,
     needed: tuple[float, float],
 ) -> list[int]:
     """Categories whose every combination has one target value, found greedily and then pruned."""
-    y = pd.factorize(target.values)[0]
+    y = pd.factorize(target.target.values)[0]
     rows = np.flatnonzero(target.labelled)
     numeric = positions[profile.kinds[positions] == "number"]
     columns = dict(
@@ -125,12 +127,12 @@ def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return pd.factorize(first * (second.max() + 1) + second)[0]
 
 
-def _summing_columns(profile: Profile, positions: np.ndarray, target: Target, sample: np.ndarray) -> list[int]:
+def _summing_columns(profile: Profile, positions: np.ndarray, target: LabelledTarget, sample: np.ndarray) -> list[int]:
     """Columns of which the target is a weighted sum, as a total is of its parts."""
     if len(sample) < 30:
         return []
     values = standardised(profile.numbers(positions, np.flatnonzero(target.labelled)[sample]))
-    rest = standardised(target.values[sample, None])[:, 0]
+    rest = standardised(target.target.values[sample, None])[:, 0]
     chosen: list[int] = []
     for _ in range(min(MAX_DETERMINING, len(positions))):
         lengths = (values**2).sum(axis=0)
@@ -139,20 +141,22 @@ def _summing_columns(profile: Profile, positions: np.ndarray, target: Target, sa
         rest, values = rest - direction * (direction @ rest), values - np.outer(direction, direction @ values)
         if np.mean(rest**2) < 1e-8:
             parts = standardised(profile.numbers(positions[chosen], np.flatnonzero(target.labelled)[sample]))
-            weights = np.linalg.lstsq(parts, standardised(target.values[sample, None])[:, 0])[0]
+            weights = np.linalg.lstsq(parts, standardised(target.target.values[sample, None])[:, 0])[0]
             return positions[chosen][np.abs(weights) > 1e-4].tolist()
     return []
 
 
-def describe_absence(profile: Profile, usable: np.ndarray, target: Target, groups: np.ndarray | None) -> list[str]:
+def describe_absence(
+    profile: Profile, usable: np.ndarray, target: LabelledTarget, groups: np.ndarray | None
+) -> list[str]:
     """A warning about the columns whose gaps alone say much about the target."""
     from scipy.special import chdtri
 
     if not len(positions := np.flatnonzero(usable & (profile.gaps >= MIN_GAPS))):
         return []
-    sample = np.sort(np.random.default_rng(0).permutation(len(target.values))[:50_000])
-    rows, y = np.flatnonzero(target.labelled)[sample], target.values[sample]
-    if target.task == "classification":
+    sample = np.sort(np.random.default_rng(0).permutation(len(target.target.values))[:50_000])
+    rows, y = np.flatnonzero(target.labelled)[sample], target.target.values[sample]
+    if target.target.task == "classification":
         members = y[:, None] == np.argsort(-np.bincount(y), kind="stable")[: min(len(np.unique(y)), 50)]
         basis, freedom = (members - members.mean(axis=0)) / np.sqrt(members.mean(axis=0)), max(members.shape[1] - 1, 1)
     else:
@@ -180,15 +184,17 @@ def describe_absence(profile: Profile, usable: np.ndarray, target: Target, group
     ]
 
 
-def _absence_example(column: pd.Series, target: Target) -> str:
+def _absence_example(column: pd.Series, target: LabelledTarget) -> str:
     absent = column.isna().to_numpy()[target.labelled]
     lacking, parts = (
         f"the {absent.sum():,} rows that lack {column.name!r}",
-        (target.values[absent], target.values[~absent]),
+        (target.target.values[absent], target.target.values[~absent]),
     )
-    if target.task == "regression":
+    if target.target.task == "regression":
         return f"its median is {np.median(parts[0]):,.6g} in {lacking}, and {np.median(parts[1]):,.6g} in the rest"
-    inside, outside = (np.bincount(part, minlength=len(target.classes)) / len(part) for part in parts)
+    inside, outside = (np.bincount(part, minlength=len(target.target.names)) / len(part) for part in parts)
     top = np.argmax(inside - outside)
     share = "all" if inside[top] == 1 else f"{min(inside[top], 0.99):.0%}"
-    return f"{share} of {lacking} are in class {str(target.classes[top])!r}, against {outside[top]:.0%} of the rest"
+    return (
+        f"{share} of {lacking} are in class {str(target.target.names[top])!r}, against {outside[top]:.0%} of the rest"
+    )

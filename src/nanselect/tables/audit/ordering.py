@@ -8,7 +8,7 @@ import pandas as pd
 from nanselect.errors import InputError
 from nanselect.tables.audit.profile import Profile, spread_out, standardised
 from nanselect.tables.names import quoted, words
-from nanselect.targets.inference import Target
+from nanselect.targets.inference import LabelledTarget
 
 CLOCK_NAMES = {"time", "timestamp", "datetime", "date", "year", "week", "day", "period", "timestep", "time step"}
 PERSONAL_DATES = {"birth", "birthdate", "birthday", "born", "dob"}
@@ -41,7 +41,7 @@ def given_order(profile: Profile, position: int) -> Order:
 
 
 def find_order(
-    profile: Profile, usable: np.ndarray, target: Target | None, *, grouped: bool
+    profile: Profile, usable: np.ndarray, target: LabelledTarget | None, *, grouped: bool
 ) -> tuple[Order | None, list[str]]:
     """The column that clearly makes the rows a series in time, or else warnings about weaker signs of one."""
     warnings = []
@@ -58,9 +58,15 @@ def find_order(
             return Order(codes, position, f"The rows are in order of {name!r}, {FORWARD}"), []
         if profile.kinds[position] != "date" or grouped or target is None:
             continue
-        shuffled = np.random.default_rng(0).permutation(len(target.values))  # the file may be sorted by the target
+        shuffled = np.random.default_rng(0).permutation(
+            len(target.target.values)
+        )  # the file may be sorted by the target
         in_time = shuffled[np.argsort(codes[target.labelled][shuffled], kind="stable")]
-        values = target.values if target.task == "regression" else target.values == np.bincount(target.values).argmax()
+        values = (
+            target.target.values
+            if target.target.task == "regression"
+            else target.target.values == np.bincount(target.target.values).argmax()
+        )
         persistence = _persistence(values[in_time, None].astype(float))[0]
         if persistence > max(0.5, 4 / np.sqrt(len(values))):
             return Order(codes, position, f"Rows that are close in {name!r} have much the same target, {FORWARD}"), []
@@ -88,14 +94,18 @@ def _persistence(values: np.ndarray) -> np.ndarray:
     return (values[1:] * values[:-1]).mean(axis=0)
 
 
-def _neighbours_alike(profile: Profile, usable: np.ndarray, target: Target | None) -> bool:
+def _neighbours_alike(profile: Profile, usable: np.ndarray, target: LabelledTarget | None) -> bool:
     positions = spread_out(np.flatnonzero(usable & (profile.kinds == "number")), 30)
     rows = (np.arange(len(profile.frame)) if target is None else np.flatnonzero(target.labelled))[:5000]
     if len(positions) < 3 or len(rows) < 50:
         return False
     values = pd.DataFrame(profile.numbers(positions, rows)).rank()
     if target is not None:  # sorting by the target also makes neighbours alike, and does no harm
-        labels = target.values[: len(rows)]
-        bins = labels if target.task == "classification" else np.searchsorted(np.sort(labels), labels) * 10 // len(rows)
+        labels = target.target.values[: len(rows)]
+        bins = (
+            labels
+            if target.target.task == "classification"
+            else np.searchsorted(np.sort(labels), labels) * 10 // len(rows)
+        )
         values -= values.groupby(bins).transform("mean")
     return bool(np.quantile(_persistence(values.to_numpy()), 0.75) > 0.7)

@@ -16,7 +16,8 @@ from nanselect.tables.audit.ordering import Order, find_order, given_order, row_
 from nanselect.tables.audit.profile import Profile
 from nanselect.tables.blocks import select_columns
 from nanselect.tables.names import counted, listing, resolve
-from nanselect.targets.inference import Target, Task, encode_target
+from nanselect.targets.base import Task
+from nanselect.targets.inference import LabelledTarget, encode_target
 
 OFF = ("none", "false")
 ROW_ORDER = "rows"
@@ -124,7 +125,7 @@ def audit_table(
     features.index = pd.RangeIndex(len(features))
     findings = Findings(
         target=None if target_at is None else names[target_at],
-        task="unsupervised" if encoded is None else encoded.task,
+        task="unsupervised" if encoded is None else encoded.target.task,
         keep=names[kept].tolist(),
         excluded=dict(zip(names[list(excluded)].tolist(), excluded.values(), strict=True)),
         groups_from=None if grouping is None or grouping.position is None else names[grouping.position],
@@ -169,22 +170,24 @@ def _labels(column: pd.Series) -> pd.Series:
     return column
 
 
-def _encode(y: pd.Series, task: str) -> Target:
+def _encode(y: pd.Series, task: str) -> LabelledTarget:
     if y.dtype.kind == "M":
         raise InputError(f"The target {y.name!r} holds dates. Give classes or a quantity, such as a number of days.")
     try:
         target = encode_target(y, task)
     except InputError as error:
         raise InputError(str(error).replace("The target ", f"The target {y.name!r} ", 1)) from None
-    if len(target.classes) > max(0.6 * len(target.values), 4):
+    if len(target.target.names) > max(0.6 * len(target.target.values), 4):
         raise InputError(
-            f"The target {y.name!r} has {len(target.classes):,} classes in {len(target.values):,} rows, too many to "
-            "learn. If it is a quantity, set task=regression, and numbers=COLUMN if it was read as text."
+            f"The target {y.name!r} has {len(target.target.names):,} classes in {len(target.target.values):,} rows, "
+            "too many to learn. If it is a quantity, set task=regression, and numbers=COLUMN if it was read as text."
         )
     return target
 
 
-def _rows_to_score(n_rows: int, target: Target | None, order: Order | None) -> tuple[np.ndarray, dict[str, int]]:
+def _rows_to_score(
+    n_rows: int, target: LabelledTarget | None, order: Order | None
+) -> tuple[np.ndarray, dict[str, int]]:
     labelled = np.ones(n_rows, dtype=bool) if target is None else target.labelled
     scored = labelled if order is None else labelled & (order.codes >= 0)
     if scored.sum() < 2:
@@ -220,13 +223,15 @@ def _describe_determining(names: list[str]) -> list[str]:
     ]
 
 
-def _describe_target(target: Target) -> list[str]:
-    if target.task == "regression" and is_ruled_by_extremes(target.values):
-        wildest = target.values[np.abs(target.values - target.values.mean()).argmax()]
+def _describe_target(target: LabelledTarget) -> list[str]:
+    if target.target.task == "regression" and is_ruled_by_extremes(target.target.values):
+        wildest = target.target.values[np.abs(target.target.values - target.target.values.mean()).argmax()]
         return [
             f"A few extreme values, such as {wildest:g}, hold most of the target's variance. R² would measure little "
             "else, so the default metric is the rank correlation. Check them for typos, or predict a logarithm."
         ]
-    if target.task != "classification" or not len(single := target.classes[np.bincount(target.values) == 1]):
+    if target.target.task != "classification" or not len(
+        single := np.array(target.target.names)[np.bincount(target.target.values) == 1]
+    ):
         return []
     return [f"Only one row has the class {listing(single)}: too few both to learn and to score. Check for a typo."]

@@ -23,7 +23,7 @@ CLASSES = {
 @pytest.mark.parametrize("name", QUANTITIES | CLASSES)
 def test_whole_numbers_are_told_apart(name, seed):
     values = (QUANTITIES | CLASSES)[name](np.random.default_rng(seed))
-    assert encode_target(values).task == ("regression" if name in QUANTITIES else "classification")
+    assert encode_target(values).target.task == ("regression" if name in QUANTITIES else "classification")
 
 
 @pytest.mark.parametrize("draw", ["normal", "exponential", "uniform"])

@@ -1,0 +1,49 @@
+"""What every kind of target offers, so that other code need not ask which kind it has."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+
+Task = Literal["classification", "regression", "unsupervised"]
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    """The target of some rows, with one entry in `values` for each."""
+
+    task: ClassVar[Task]
+
+    values: np.ndarray
+    names: tuple[str, ...] = ()  # of the classes, where there are any and they are known
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def varies(self) -> bool:
+        """Whether these rows leave anything to learn."""
+        return bool((self.values != self.values[:1]).any())
+
+    def strata(self) -> np.ndarray:
+        """Codes that folds and samples of rows should spread evenly."""
+        return np.zeros(len(self), dtype=int)
+
+    @abstractmethod
+    def labels(self, n_bins: int) -> np.ndarray:
+        """Codes from 0 with none skipped, for methods that count. A continuous target is cut into up to `n_bins`."""
+
+    @abstractmethod
+    def describe_labels(self, n_bins: int) -> list[str]:
+        """For each code of `labels`, words that complete "highest ...", such as "in ill"."""
+
+    @abstractmethod
+    def signal(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """The target as centred numbers of shape (rows, outputs), for methods that correlate or regress.
+
+        Its total variance equals its rank, so that n times the sum of a noise column's squared covariances with it,
+        once that column is standardised, is chi-squared.
+        """
