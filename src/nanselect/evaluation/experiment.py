@@ -1,7 +1,8 @@
 """The data that every fit of a study shares, and how fits are handed to workers."""
 
+import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import joblib
@@ -33,6 +34,11 @@ class Experiment:
         )
 
     @property
+    def final_rows(self) -> np.ndarray | None:
+        """The rows behind the recommended columns and the stored model: all (None), but for a user's holdout."""
+        return None if self.table.held_out is None else self.folds[0].train
+
+    @property
     def trials(self) -> list[tuple[Scenario, int]]:
         """Every scenario with every fold's number."""
         return [(scenario, fold) for scenario in self.masks for fold in range(len(self.folds))]
@@ -44,11 +50,13 @@ class Failure:
 
     message: str
     is_finding: bool = False  # an outcome to report, not a fault
+    traceback: str = field(default="", compare=False)
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
         message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        return cls(" ".join(message.split())[:400], isinstance(error, NoCompleteRows))
+        trace = "".join(traceback.format_exception(error))
+        return cls(" ".join(message.split())[:400], isinstance(error, NoCompleteRows), trace)
 
 
 class Runner(Protocol):

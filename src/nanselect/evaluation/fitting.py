@@ -47,6 +47,8 @@ def predict_subset(
     predicted_rows = rows.test
     if fit.on_training_rows and table.task != "unsupervised":
         predicted_rows = np.r_[rows.test, sampled_training_rows(experiment, fold)]
+    if not len(columns):
+        return dict.fromkeys(fit.models, predict_without_columns(experiment, fold, fit.metric, len(predicted_rows)))
     cells = experiment.cells(scenario, np.r_[rows.model_train, predicted_rows], columns)
     values = _model_inputs(statistics.encoding.transform(cells), statistics.scaling, statistics.gap)
     _pull_in_typos(values, len(rows.model_train))
@@ -81,6 +83,20 @@ def predict_subset(
             predicted = seen[(predicted > 0 if len(seen) == 2 else predicted).astype(int)]
         predictions[model] = predicted
     return predictions
+
+
+def predict_without_columns(experiment: Experiment, fold: int, metric: str, n_rows: int) -> np.ndarray:
+    """What a model with no column predicts, in the form of `predict_subset`: the training mean or class shares."""
+    table = experiment.table
+    if table.task == "unsupervised":
+        return np.nansum(reconstruction_targets(experiment, fold)[1] ** 2, axis=1)
+    y = table.y[experiment.folds[fold].train]
+    if not table.classes:
+        return np.full(n_rows, 0.0 if metric == "rank_correlation" else y.mean())
+    if metric != "accuracy":
+        return np.zeros(n_rows)  # the classes weigh the same, so none is likelier
+    counts = np.bincount(y, minlength=len(table.classes))
+    return np.full(n_rows, np.log(counts[1] / counts[0]) if len(counts) == 2 else counts.argmax(), dtype=float)
 
 
 def sampled_training_rows(experiment: Experiment, fold: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from nanselect.errors import InputError
 from nanselect.evaluation.design import MAX_SCORED_ROWS, FoldStatistics
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
-from nanselect.evaluation.fitting import Fit, predict_subset, reconstruction_targets, sampled_training_rows
+from nanselect.evaluation.fitting import Fit, predict_subset, predict_without_columns, sampled_training_rows
 from nanselect.evaluation.metrics import Metric, Weighting
 from nanselect.evaluation.rankings import Rankings
 from nanselect.evaluation.references import REFERENCES
@@ -59,6 +59,8 @@ class Predictions:
     failures: list[str]
     warnings: list[str]
     notes: list[str]
+    # Like a row of `values`, from a model with no column: each training fold's mean, or its class shares.
+    no_columns: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     def scores(self, weighting: Weighting, places: np.ndarray | None = None) -> np.ndarray:
         """Shape (weightings, configurations)."""
@@ -87,6 +89,7 @@ def predict_study(
     for ranking in rankings:
         plan.add_selector(ranking)
     plan.add_all_columns(run)
+    plan.add_baseline()
     plan.add_references(grid.references if table.task != "unsupervised" else ())
 
     parts: dict[tuple, list[tuple[np.ndarray, dict[str, float]]]] = defaultdict(list)
@@ -106,17 +109,24 @@ def predict_study(
 
     rows = np.concatenate([fold.test for fold in folds])
     values = [np.concatenate([held_out for held_out, _ in by_fold]) for by_fold in whole.values()]
+    no_columns = np.concatenate(
+        [
+            predict_without_columns(experiment, number, grid.metric.name, len(fold.test))
+            for number, fold in enumerate(folds)
+        ]
+    )
     return Predictions(
         grid=pd.DataFrame(list(whole), columns=DIMENSIONS),
         values=np.array(values, dtype=np.float32 if table.classes else np.float64),
         details=pd.DataFrame(details for by_fold in whole.values() for _, details in by_fold),
         rows=rows,
         folds=np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]),
-        truth=table.y[rows] if table.task != "unsupervised" else _row_spreads(experiment),
+        truth=table.y[rows] if table.task != "unsupervised" else no_columns,
         metric=grid.metric,
         failures=failures,
         warnings=warnings,
         notes=notes,
+        no_columns=no_columns,
     )
 
 
@@ -124,7 +134,7 @@ def _fit_once_each(plan: Plan, statistics: FoldStatistics, grid: Grid, run: Runn
     """A result for each request. Selectors often agree on a subset, and the order of its columns does not matter."""
     jobs, keys = {}, []
     for _, _, scenario, fold, columns, models, projection in plan.requests:
-        columns = np.sort(columns)
+        columns = np.union1d(columns, np.array(plan.experiment.table.adjusting, dtype=int))
         keys.append((scenario, fold, columns.tobytes(), models, projection))
         fit = Fit(models, grid.metric.name, projection, grid.training_scores)
         jobs[keys[-1]] = (scenario, fold, columns, statistics[scenario, fold].select(columns), fit)
@@ -153,9 +163,3 @@ def _row_limit_notes(experiment: Experiment, models: Sequence[str]) -> list[str]
     if len(fold.model_train) > SVM_ROWS and "svm" in models:
         notes.append(f"The SVM trained on {SVM_ROWS:,} rows of each fold, since its time grows with their square.")
     return notes
-
-
-def _row_spreads(experiment: Experiment) -> np.ndarray:
-    """Each held-out row's squared distance from the training mean: the error of ignoring every column."""
-    folds = range(len(experiment.folds))
-    return np.concatenate([np.nansum(reconstruction_targets(experiment, fold)[1] ** 2, axis=1) for fold in folds])

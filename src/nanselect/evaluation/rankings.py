@@ -1,7 +1,6 @@
 """One selector's ranking in each training fold, and on all rows."""
 
 from dataclasses import dataclass, field
-from inspect import signature
 from time import process_time
 from typing import Any
 
@@ -11,7 +10,7 @@ from nanselect.errors import InputError
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import AS_IS, Scenario
-from nanselect.selectors.registry import make_selector, selector_class
+from nanselect.selectors.registry import make_selector
 from nanselect.selectors.sizing import MAX_AUTO_K
 
 SIZES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30)
@@ -29,6 +28,8 @@ class Method:
 
 @dataclass(frozen=True)
 class Ranked:
+    """Adjusting columns count toward no size: they are never among the chosen, and come last in a full order."""
+
     order: np.ndarray  # column positions, best first
     n_chosen: int
     seconds: float
@@ -42,7 +43,7 @@ class Ranked:
 
 @dataclass(frozen=True)
 class Rankings:
-    """`on_all_rows` is the final answer and is never scored."""
+    """`on_all_rows` is the final answer and is never scored. It leaves out a user's holdout."""
 
     label: str
     method: Method
@@ -51,15 +52,21 @@ class Rankings:
 
 
 def subset_sizes(table: StudyTable, k: int | None, sizes: list[int] | None) -> list[int]:
-    """The numbers of columns to score: `sizes` or a ladder, with `k` among them when it is given."""
-    n_kept = len(table.kept)
+    """The numbers of columns to score: `sizes` or a ladder, with `k` among them when it is given.
+
+    Adjusting columns come on top of each size.
+    """
+    n_kept = len(table.kept) - len(table.adjusting)
+    n_candidates = table.n_columns - len(table.adjusting)
+    if not n_candidates:
+        raise InputError("Every column is in adjust, so there is none to choose from.")
     if k is not None and k < n_kept:
         raise InputError(f"k={k} is fewer than the {n_kept} columns in keep.")
     # Every column reconstructs itself, so without a target the largest size always wins: stop it at half.
-    default = MAX_AUTO_K if table.task != "unsupervised" else min(MAX_AUTO_K, -(-table.n_columns // 2))
+    default = MAX_AUTO_K if table.task != "unsupervised" else min(MAX_AUTO_K, -(-n_candidates // 2))
     largest = k or default + n_kept
     wanted = [size for size in SIZES if size < largest] + [largest] if sizes is None else [*sizes, k or sizes[0]]
-    return sorted({min(max(size, n_kept), table.n_columns) for size in wanted})
+    return sorted({min(max(size, n_kept), n_candidates) for size in wanted})
 
 
 def rank_study(experiment: Experiment, label: str, method: Method, run: Runner) -> Rankings:
@@ -76,14 +83,17 @@ def rank_fold(experiment: Experiment, method: Method, scenario: Scenario, fold: 
 
 
 def rank_rows(experiment: Experiment, method: Method, scenario: Scenario, rows: np.ndarray | None) -> Ranked:
-    """Fit the library's own selector on some rows, or on all of the table as it is."""
+    """Fit the library's own selector on some rows, or with None on those of the final answer."""
     table = experiment.table
-    settings = {"k": method.k, "keep": table.kept or None, "random_state": experiment.seed}
+    is_final = rows is None
+    rows = experiment.final_rows if is_final else rows
+    k = method.k if isinstance(method.k, str) else method.k + len(table.adjusting)
+    settings = {"k": k, "keep": table.kept or None, "random_state": experiment.seed}
     if table.task != "unsupervised":
         settings["task"] = table.task
-    if "progress" in signature(selector_class(method.name)).parameters:
-        settings["progress"] = False
     selector = make_selector(method.name, **settings | method.options)
+    if "progress" in selector.get_params(deep=False) and "progress" not in method.options:
+        selector.set_params(progress=False)
     y, groups, time = (
         values if values is None or rows is None else values[rows]
         for values in (None if table.task == "unsupervised" else table.y, table.groups, table.time)
@@ -91,8 +101,11 @@ def rank_rows(experiment: Experiment, method: Method, scenario: Scenario, rows: 
     cells = table.features if rows is None else experiment.cells(scenario, rows)
     start = process_time()
     selector.fit(cells, y, groups=groups, time=time)
-    seconds, order = process_time() - start, np.argsort(selector.ranking_)
-    if rows is not None:
-        return Ranked(order[: selector.k_], selector.k_, seconds, selector.scores_.astype(np.float32), {})
+    seconds = process_time() - start
+    is_adjusting = np.isin(np.arange(table.n_columns), table.adjusting)
+    order = np.lexsort((selector.ranking_, is_adjusting))
+    n_chosen = int(np.sum(selector.get_support() & ~is_adjusting))
+    if not is_final:
+        return Ranked(order[:n_chosen], n_chosen, seconds, selector.scores_.astype(np.float32), {})
     explanations = {name: getattr(selector, name) for name in EXPLANATIONS if hasattr(selector, name)}
-    return Ranked(order, selector.k_, seconds, selector.scores_, explanations)
+    return Ranked(order, n_chosen, seconds, selector.scores_, explanations)

@@ -1,4 +1,4 @@
-"""Yardsticks that are no candidates for the answer: all columns, random columns, and projections of all columns."""
+"""Yardsticks that are no candidates for the answer: all columns, the kept ones, random ones, and projections."""
 
 from dataclasses import replace
 
@@ -7,7 +7,9 @@ import numpy as np
 from nanselect.models.split import Split
 
 ALL_COLUMNS = "all"
-REFERENCES = (ALL_COLUMNS, "random", "pca", "lda")
+BASELINE = "baseline"  # the kept and adjusting columns alone
+OPTIONAL_REFERENCES = ("random", "pca", "lda")
+REFERENCES = (ALL_COLUMNS, *OPTIONAL_REFERENCES, BASELINE)
 
 
 def project(split: Split, projection: str, n_dimensions: int) -> Split:

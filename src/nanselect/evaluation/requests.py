@@ -9,7 +9,7 @@ import numpy as np
 
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
 from nanselect.evaluation.rankings import Method, Ranked, Rankings, rank_fold
-from nanselect.evaluation.references import ALL_COLUMNS
+from nanselect.evaluation.references import ALL_COLUMNS, BASELINE, OPTIONAL_REFERENCES
 from nanselect.missingness.masks import AS_IS, Scenario
 from nanselect.models.registry import display_name
 
@@ -24,7 +24,7 @@ class Request(NamedTuple):
     k: int
     scenario: Scenario
     fold: int
-    columns: np.ndarray
+    columns: np.ndarray  # the models get the adjusting columns as well
     models: tuple[str, ...]
     projection: tuple[str, int] | None = None
 
@@ -66,7 +66,7 @@ class Plan:
         for model in self.models:
             by_width[min(self._widest, MAX_BOOSTED_COLUMNS) if model == "xgboost" else self._widest].append(model)
         for width, names in by_width.items():
-            chosen: list[np.ndarray | None] = [np.arange(width)] * len(experiment.trials)
+            chosen: list[np.ndarray | None] = [self._candidates] * len(experiment.trials)
             if width < table.n_columns:
                 screen = Method("variance" if table.task == "unsupervised" else "anova", width, {})
                 screened = run(rank_fold, experiment, [(screen, *trial) for trial in experiment.trials], "Screening")
@@ -76,26 +76,40 @@ class Plan:
                     f"the {width:,} best columns by {screen.name} on each training fold."
                 )
             self.requests += [
-                Request(ALL_COLUMNS, table.n_columns, *trial, columns, tuple(names))
+                Request(ALL_COLUMNS, len(self._candidates), *trial, columns, tuple(names))
                 for trial, columns in zip(experiment.trials, chosen, strict=True)
                 if columns is not None
+            ]
+
+    def add_baseline(self) -> None:
+        """The kept and adjusting columns alone: what is known without choosing any."""
+        table = self.experiment.table
+        if table.kept:
+            kept = np.intersect1d(self._candidates, table.kept)
+            self.requests += [
+                Request(BASELINE, len(kept), *trial, kept, self.models) for trial in self.experiment.trials
             ]
 
     def add_references(self, names: Sequence[str]) -> None:
         """Random columns, PCA or LDA at each size, on the table as it is."""
         table = self.experiment.table
-        for name in names:
+        for name in filter(OPTIONAL_REFERENCES.__contains__, names):
             if name != "random" and (self._widest < table.n_columns or (name == "lda" and not table.classes)):
                 self.notes.append(f"The {name} reference was left out: it does not suit this table.")
                 continue
             for fold in range(len(self.experiment.folds)):
-                shuffled = np.random.default_rng([self.experiment.seed, fold]).permutation(table.n_columns)
+                shuffled = np.random.default_rng([self.experiment.seed, fold]).permutation(self._candidates)
                 for size in self.sizes:
                     request = Request(name, size, AS_IS, fold, shuffled[:size], self.models)
                     if name != "random":
                         dimensions = min(size, len(table.classes) - 1) if name == "lda" else size
                         request = request._replace(columns=shuffled, projection=(name, dimensions))
                     self.requests.append(request)
+
+    @property
+    def _candidates(self) -> np.ndarray:
+        table = self.experiment.table
+        return np.setdiff1d(np.arange(table.n_columns), table.adjusting)
 
     @property
     def _widest(self) -> int:

@@ -1,5 +1,6 @@
 """Gaps made on purpose, to see how a method holds up."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -90,10 +91,13 @@ def scenarios_for(table: Table, rates: list[float] | None, mechanisms: list[str]
     return [Scenario(mechanism, rate) for mechanism in mechanisms for rate in sorted(set(rates)) if rate]
 
 
-def make_masks(table: Table, rates: list[float] | None, mechanisms: list[str], seed: int) -> Masks:
-    """The table as it is, and a mask for each scenario."""
-    scenarios = scenarios_for(table, rates, mechanisms)
-    return {AS_IS: None} | {
-        scenario: np.packbits(gap_mask(table, scenario.rate, scenario.mechanism, seed), axis=1)
-        for scenario in scenarios
-    }
+def make_masks(
+    table: Table, rates: list[float] | None, mechanisms: list[str], seed: int, spared: Sequence[int] = ()
+) -> Masks:
+    """The table as it is, and a mask for each scenario. The columns in `spared` lose no cell."""
+    masks: Masks = {AS_IS: None}
+    for scenario in scenarios_for(table, rates, mechanisms):
+        hidden = gap_mask(table, scenario.rate, scenario.mechanism, seed)
+        hidden[:, list(spared)] = False
+        masks[scenario] = np.packbits(hidden, axis=1)
+    return masks
