@@ -1,15 +1,13 @@
 """The numeric form of a table that selectors and models work on."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
-from scipy import sparse
 
-Matrix: TypeAlias = np.ndarray | sparse.csc_array
-ABSENT = 0  # the level of a gap in a text column
-BLOCK_CELLS = 1 << 20
+from nanselect.stats.binning import Binned
+from nanselect.stats.matrices import ABSENT, Matrix, column_blocks, dense
+
+__all__ = ["ABSENT", "Columns", "Matrix", "OneHot", "column_blocks", "dense"]
 
 
 @dataclass(frozen=True)
@@ -58,14 +56,6 @@ class Columns:
         values = np.hstack([self.values[:, numeric], *indicators])
         return OneHot(values, np.r_[numeric, owner], np.r_[np.full(len(numeric), -1), level])
 
-
-def dense(values: Matrix) -> np.ndarray:
-    return values if isinstance(values, np.ndarray) else values.toarray()
-
-
-def column_blocks(values: Matrix, cells: int = BLOCK_CELLS) -> Iterator[tuple[slice, np.ndarray]]:
-    """Dense blocks of whole columns, so that work on a large or sparse table needs little memory."""
-    width = max(1, cells // max(1, values.shape[0]))
-    for start in range(0, values.shape[1], width):
-        span = slice(start, min(start + width, values.shape[1]))
-        yield span, dense(values[:, span])
+    def binned(self, n_bins: int, weights: np.ndarray | None = None) -> Binned:
+        """Numbers cut into quantile bins, and text with a bin for each level."""
+        return Binned.by_quantile(self.values, n_bins, weights, self.levels)

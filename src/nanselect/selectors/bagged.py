@@ -70,12 +70,12 @@ class BaggedSelector(Wrapping):
 
 
 def _resamples(problem: Problem) -> Iterator[Problem]:
-    rng, classes = np.random.default_rng(problem.seed), problem.y if problem.n_classes else None
+    rng = np.random.default_rng(problem.seed)
     while True:
         seed = int(rng.integers(2**31))
-        for rows, _ in make_folds(len(problem.y), PARTS, seed, classes=classes, groups=problem.groups):
+        for rows, _ in make_folds(len(problem.y), PARTS, seed, classes=problem.target.strata(), groups=problem.groups):
             # Without the only row of a class there may be nothing left to predict.
-            usable = problem.task == "unsupervised" or np.ptp(problem.y[rows]) > 0
+            usable = problem.target.take(rows).varies()
             yield replace(problem.rows(rows) if usable and len(rows) > 1 else problem, seed=int(rng.integers(2**31)))
 
 

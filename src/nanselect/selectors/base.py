@@ -55,6 +55,10 @@ class Selector(SelectorMixin, BaseEstimator):
     tasks: ClassVar[tuple[Task, ...]] = ("classification", "regression")
     # Whether, under k="auto", the method finds its own size in place of the inner folds.
     sizes_itself: ClassVar[bool] = False
+    # The most columns that k="auto" may choose beside the kept ones; None sets no limit.
+    max_auto_k: ClassVar[int | None] = MAX_AUTO_K
+    # Whether no column at all is an answer. Otherwise a method that finds nothing still gives its best column.
+    may_choose_none: ClassVar[bool] = False
 
     def __init__(self, k: Size = "auto", *, keep: Keep = None, task: str = "auto", random_state: Seed = None) -> None:
         self.k = k
@@ -93,8 +97,10 @@ class Selector(SelectorMixin, BaseEstimator):
             if self.k == "auto" and not self.sizes_itself:
                 size = choose_size(problem, self._rank)
             size = size if ranking.size is None else min(size, ranking.size)
-        size = max(1, max(size, len(problem.kept)) + len(kept) - len(problem.kept))
-        if self.k != "auto" and ranking.size is None:
+        size = max(size, len(problem.kept)) + len(kept) - len(problem.kept)
+        if not self.may_choose_none:
+            size = max(size, 1)
+        if self.k != "auto" and ranking.size is None and not self.may_choose_none:
             size = min(int(self.k), self.n_features_in_)
 
         ranked = Ranking(np.zeros(self.n_features_in_), problem.origin[ranking.full_order(problem.kept)])
@@ -154,7 +160,7 @@ class Selector(SelectorMixin, BaseEstimator):
     def _pose(self, table: Table, rows: RowData, kept: np.ndarray) -> Problem:
         if self.k != "auto" and (not isinstance(self.k, Integral) or isinstance(self.k, bool) or int(self.k) < 1):
             raise InputError(f"k must be a whole number from 1, or 'auto', not {self.k!r}.")
-        wanted = MAX_AUTO_K + len(kept) if self.k == "auto" else int(self.k)
+        wanted = (self.max_auto_k or table.shape[1]) + len(kept) if self.k == "auto" else int(self.k)
         if wanted < len(kept):
             raise InputError(f"k={wanted} is fewer than the {len(kept)} columns in keep.")
         training = table if len(rows.used) == table.shape[0] else take_rows(table, rows.used)

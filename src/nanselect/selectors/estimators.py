@@ -9,8 +9,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from nanselect.errors import InputError
-from nanselect.preprocessing.scaling import Scaling
 from nanselect.selectors.options import Tunable
+from nanselect.stats.scaling import Scaling
 
 
 class Wrapper(Tunable):

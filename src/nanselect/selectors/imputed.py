@@ -8,10 +8,10 @@ import numpy as np
 from nanselect.errors import InputError, NoCompleteRows, unknown
 from nanselect.missingness.imputers import IMPUTERS, impute
 from nanselect.preprocessing.columns import ABSENT, Columns, dense
-from nanselect.preprocessing.scaling import Scaling
 from nanselect.selectors.base import Selector
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.selectors.wrapping import Wrapping
+from nanselect.stats.scaling import Scaling
 
 
 class ImputedSelector(Wrapping):
@@ -54,7 +54,7 @@ class ImputedSelector(Wrapping):
 
 def _complete_cases(problem: Problem, gaps: np.ndarray) -> Problem:
     rows = np.flatnonzero(~gaps.any(axis=1))
-    if len(rows) < 2 or (problem.task != "unsupervised" and np.ptp(problem.y[rows]) == 0):
+    if len(rows) < 2 or not problem.target.take(rows).varies():
         left = "no rows" if not len(rows) else "too few rows to learn from"
         raise NoCompleteRows(f"Deleting the incomplete rows leaves {left}.")
     return problem.rows(rows)

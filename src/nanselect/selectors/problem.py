@@ -11,6 +11,8 @@ from nanselect.preprocessing.folds import Fold, make_folds
 from nanselect.targets.base import Target, Task
 from nanselect.targets.kinds import KINDS
 
+MAX_TARGET_BINS = 8
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -46,10 +48,23 @@ class Problem:
         whole = (self.weights % 1 == 0).all()
         return self.weights if whole else self.weights * (self.weights.sum() / (self.weights**2).sum())
 
+    @property
+    def repeats_if_weighted(self) -> np.ndarray | None:
+        """Counting is much faster without weights."""
+        return None if self.weights is None else self.repeats
+
+    @cached_property
+    def labels(self) -> tuple[np.ndarray, int]:
+        """The target as codes to count by, in as many bins as the rows can fill, and how many codes there are."""
+        n_bins = int(np.clip(np.cbrt(self.repeats.sum()) / 1.5, 2, MAX_TARGET_BINS))
+        labels = self.target.labels(n_bins, self.repeats_if_weighted)
+        return labels, int(labels.max()) + 1
+
     def folds(self, n_folds: int) -> list[Fold]:
         """Inner validation splits that respect the groups and the time order."""
-        classes = self.y if self.task == "classification" else None
-        return make_folds(len(self.y), n_folds, self.seed, classes=classes, groups=self.groups, time=self.time)
+        return make_folds(
+            len(self.y), n_folds, self.seed, classes=self.target.strata(), groups=self.groups, time=self.time
+        )
 
     def rows(self, indices: np.ndarray) -> "Problem":
         """The same problem on some rows. A column may be constant or empty on these."""

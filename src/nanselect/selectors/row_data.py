@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from nanselect.errors import InputError
+from nanselect.stats.rows import lone_rows_as_groups
 from nanselect.targets.base import Task
 from nanselect.targets.inference import encode_target
 
@@ -65,10 +66,7 @@ def _per_row(name: str, values: ArrayLike, n_rows: int) -> np.ndarray:
 
 def _group_codes(groups: np.ndarray) -> np.ndarray:
     """A row with no subject is a subject of its own."""
-    codes = pd.factorize(groups)[0]
-    nameless = codes < 0
-    codes[nameless] = codes.max() + 1 + np.arange(nameless.sum())
-    return codes
+    return lone_rows_as_groups(pd.factorize(groups)[0])
 
 
 def _time_codes(time: np.ndarray) -> np.ndarray:

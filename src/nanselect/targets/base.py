@@ -6,7 +6,11 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
+from nanselect.stats.association import Association, associate
+from nanselect.stats.matrices import Matrix
+
 Task = Literal["classification", "regression", "unsupervised"]
+TESTED_BINS = 4  # of a continuous target, when single columns are tested against it
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Target(ABC):
         return np.zeros(len(self), dtype=int)
 
     @abstractmethod
-    def labels(self, n_bins: int) -> np.ndarray:
+    def labels(self, n_bins: int, weights: np.ndarray | None = None) -> np.ndarray:
         """Codes from 0 with none skipped, for methods that count. A continuous target is cut into up to `n_bins`."""
 
     @abstractmethod
@@ -47,3 +51,15 @@ class Target(ABC):
         Its total variance equals its rank, so that n times the sum of a noise column's squared covariances with it,
         once that column is standardised, is chi-squared.
         """
+
+    def associate(
+        self,
+        values: Matrix,
+        *,
+        levels: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+    ) -> Association:
+        """Test each column of `values` alone against the target. The arguments are those of `stats.association`."""
+        labels = self.labels(TESTED_BINS, weights)
+        return associate(values, labels, self.signal(weights), levels=levels, weights=weights, groups=groups)

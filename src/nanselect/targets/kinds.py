@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from nanselect.stats.binning import quantile_bins
 from nanselect.stats.extremes import without_extremes
 from nanselect.targets.base import Target, Task
 
@@ -18,7 +19,7 @@ class Classes(Target):
     def strata(self) -> np.ndarray:
         return self.values
 
-    def labels(self, n_bins: int) -> np.ndarray:
+    def labels(self, n_bins: int, weights: np.ndarray | None = None) -> np.ndarray:
         return np.unique(self.values, return_inverse=True)[1]
 
     def describe_labels(self, n_bins: int) -> list[str]:
@@ -37,10 +38,8 @@ class Quantity(Target):
 
     task: ClassVar[Task] = "regression"
 
-    def labels(self, n_bins: int) -> np.ndarray:
-        ordered = np.sort(self.values)
-        mid_ranks = (ordered.searchsorted(self.values, "left") + ordered.searchsorted(self.values, "right")) // 2
-        return np.unique(mid_ranks * n_bins // len(self), return_inverse=True)[1]
+    def labels(self, n_bins: int, weights: np.ndarray | None = None) -> np.ndarray:
+        return quantile_bins(self.values, n_bins, weights)
 
     def describe_labels(self, n_bins: int) -> list[str]:
         n_middle = self.labels(n_bins).max() - 1
@@ -62,7 +61,7 @@ class NoTarget(Target):
     def varies(self) -> bool:
         return True  # the columns themselves are what is learned
 
-    def labels(self, n_bins: int) -> np.ndarray:
+    def labels(self, n_bins: int, weights: np.ndarray | None = None) -> np.ndarray:
         return self.strata()
 
     def describe_labels(self, n_bins: int) -> list[str]:

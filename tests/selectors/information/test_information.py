@@ -5,8 +5,8 @@ from sklearn.metrics import adjusted_rand_score, mutual_info_score
 
 from nanselect import make_selector
 from nanselect.preprocessing.columns import Columns
-from nanselect.selectors.information.binning import GAP, Binned
 from nanselect.selectors.information.mixture import bin_by_mixture
+from nanselect.stats.binning import GAP, Binned
 
 ABOVE_NOISE = ["info_supervised", "info_semisupervised", "info_merged"]
 
@@ -29,7 +29,7 @@ def test_bins_and_counts_equal_brute_force(seed, layout):
     X[rng.random(X.shape) < [0, 0.2, 0.2, 0, 1, 0.9, 0]] = np.nan
     labels, weights = rng.integers(3, size=n_rows), rng.integers(1, 4, n_rows).astype(float) if seed % 2 else None
     mass = np.ones(n_rows) if weights is None else weights
-    binned = Binned.by_quantile(numeric(layout(X)), n_bins, weights)
+    binned = Binned.by_quantile(layout(X), n_bins, weights)
     (table,) = binned.count(labels, 3, weights)
     for column, x in enumerate(X.T):
         values, expected = np.unique(x[~np.isnan(x)]), np.full(n_rows, GAP)

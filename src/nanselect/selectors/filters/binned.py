@@ -5,17 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from nanselect.selectors.base import Selector
-from nanselect.selectors.filters.moments import ratio
-from nanselect.selectors.information.binning import MAX_BINS, Binned
-from nanselect.selectors.information.measures import (
+from nanselect.selectors.options import Tunable, whole_number
+from nanselect.selectors.problem import Problem, Ranking
+from nanselect.stats.binning import MAX_BINS, Binned
+from nanselect.stats.information import (
     beyond_chance,
     dependence,
     entropy,
-    repeats_if_weighted,
-    target_labels,
 )
-from nanselect.selectors.options import Tunable, whole_number
-from nanselect.selectors.problem import Problem, Ranking
+from nanselect.stats.matrices import ratio
 
 
 class MutualInfoSelector(Selector):
@@ -59,8 +57,8 @@ class InformationGainSelector(Tunable):
         return Ranking(np.concatenate(gains) / problem.repeats.sum())
 
     def _tables(self, problem: Problem) -> Iterator[np.ndarray]:
-        weights, bins = repeats_if_weighted(problem), whole_number("bins", self.bins, 2, MAX_BINS)
-        return Binned.by_quantile(problem.columns, bins, weights).count(*target_labels(problem), weights)
+        weights, bins = problem.repeats_if_weighted, whole_number("bins", self.bins, 2, MAX_BINS)
+        return problem.columns.binned(bins, weights).count(*problem.labels, weights)
 
     def _gain(self, table: np.ndarray) -> np.ndarray:
         """Each column's score times its observed rows, from counts by (class, bin, column)."""
@@ -96,8 +94,10 @@ class EntropySelector(InformationGainSelector):
     tasks = ("unsupervised",)
 
     def _tables(self, problem: Problem) -> Iterator[np.ndarray]:
-        binned = Binned.by_width(problem.columns, whole_number("bins", self.bins, 2, MAX_BINS))
-        return binned.count(*target_labels(problem), repeats_if_weighted(problem))
+        binned = Binned.by_width(
+            problem.columns.values, whole_number("bins", self.bins, 2, MAX_BINS), problem.columns.levels
+        )
+        return binned.count(*problem.labels, problem.repeats_if_weighted)
 
     def _gain(self, table: np.ndarray) -> np.ndarray:
         return entropy(table[0])
@@ -105,12 +105,12 @@ class EntropySelector(InformationGainSelector):
 
 def information_beyond_chance(problem: Problem) -> np.ndarray:
     """Each column's mutual information, less the mean and one standard deviation of a useless column's."""
-    n_rows, weights = problem.repeats.sum(), repeats_if_weighted(problem)
-    labels, n_labels = target_labels(problem)
+    n_rows, weights = problem.repeats.sum(), problem.repeats_if_weighted
+    labels, n_labels = problem.labels
     # About the root of the rows, or as many more as leave five rows in a cell.
     n_bins = 2 ** int(np.clip(max(np.log2(n_rows) / 2 + 0.5, np.log2(n_rows / 5 / n_labels)), 2, 6))
     margins = []
-    for table in Binned.by_quantile(problem.columns, n_bins, weights).count(labels, n_labels, weights, n_bins):
+    for table in problem.columns.binned(n_bins, weights).count(labels, n_labels, weights, n_bins):
         table, best = table[:, 1:], np.full(table.shape[2], -np.inf)
         while table.shape[1] > 1:
             information, freedom = dependence(table)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from nanselect.preprocessing.columns import OneHot
-from nanselect.preprocessing.encoding import observed_range
 from nanselect.selectors.base import Selector
-from nanselect.selectors.filters.moments import Moments, ratio
 from nanselect.selectors.options import Tunable
 from nanselect.selectors.problem import Problem, Ranking
+from nanselect.stats.matrices import observed_range, ratio
+from nanselect.stats.moments import Moments
 
 
 class AnovaSelector(Selector):

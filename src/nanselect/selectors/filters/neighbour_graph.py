@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from nanselect.compiling import cached_njit
 from nanselect.preprocessing.columns import OneHot, column_blocks
-from nanselect.preprocessing.scaling import Scaling
+from nanselect.stats.scaling import Scaling
 
 TILE_CELLS = 1 << 16  # of the other rows, kept in the processor's cache while every anchor passes
 
@@ -47,7 +47,7 @@ class ScaledRows:
             yield span, np.ascontiguousarray(scaled, np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})
+@cached_njit(nogil=True, fastmath={"reassoc", "contract", "nsz"})
 def _add_differences(total: np.ndarray, anchors: np.ndarray, others: np.ndarray, squared: bool) -> None:
     """`anchors` is by (row, column) and `others` by (column, row). A difference with a gap adds nothing."""
     n_columns, n_rows = others.shape
@@ -66,7 +66,7 @@ def _add_differences(total: np.ndarray, anchors: np.ndarray, others: np.ndarray,
                 total[anchor, row] += running[row]
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _sum_over_pairs(
     block: np.ndarray, first: np.ndarray, second: np.ndarray, weights: np.ndarray, squared: bool
 ) -> np.ndarray:

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nanselect.preprocessing.encoding import observed_range
-from nanselect.preprocessing.scaling import Scaling
-from nanselect.selectors.filters.moments import Moments, ratio
 from nanselect.selectors.options import Tunable, whole_number
 from nanselect.selectors.problem import Problem, Ranking
-from nanselect.selectors.sampling import repeat_by_weight, sample_rows
+from nanselect.selectors.sampling import repeat_by_weight
+from nanselect.stats.matrices import observed_range, ratio
+from nanselect.stats.moments import Moments
+from nanselect.stats.rows import sample_rows
+from nanselect.stats.scaling import Scaling
 
 if TYPE_CHECKING:
     from nanselect.selectors.filters.neighbour_graph import ScaledRows
@@ -35,7 +36,7 @@ class NeighbourFilter(Tunable):
 
     def _sample(self, problem: Problem) -> tuple[Problem, np.ndarray]:
         """The rows to pair, and their weights, unless these became repeats."""
-        rows = sample_rows(problem, whole_number("max_rows", self.max_rows, least=2))
+        rows = sample_rows(problem.target.strata(), whole_number("max_rows", self.max_rows, least=2), problem.seed)
         repeated = repeat_by_weight(problem, rows)
         if problem.weights is not None or len(rows) < len(problem.y):
             problem = problem.rows(repeated)

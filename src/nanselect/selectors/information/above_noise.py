@@ -8,13 +8,13 @@ from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from nanselect.preprocessing.columns import Columns
-from nanselect.selectors.filters.moments import ratio
 from nanselect.selectors.information.counts import Counts, conditional, redundancy
 from nanselect.selectors.information.greedy import joint_order
-from nanselect.selectors.information.measures import beyond_chance, dependence, entropy, repeats_if_weighted
 from nanselect.selectors.information.mixture import SLICES, bin_by_mixture
 from nanselect.selectors.options import Tunable, number, whole_number
 from nanselect.selectors.problem import Problem, Ranking
+from nanselect.stats.information import beyond_chance, dependence, entropy
+from nanselect.stats.matrices import ratio
 
 DEVIATIONS = 2  # how far above chance a column's contribution must be, to be worth its place
 
@@ -68,7 +68,7 @@ class AboveNoiseSelector(Tunable):
 
     def _counts(self, problem: Problem) -> Counts:
         bins = whole_number("bins", self.bins, 2, SLICES)
-        return Counts(problem, bin_by_mixture(problem.columns, bins, repeats_if_weighted(problem)))
+        return Counts(problem, bin_by_mixture(problem.columns, bins, problem.repeats_if_weighted))
 
 
 class SupervisedInfoSelector(AboveNoiseSelector):
@@ -123,7 +123,7 @@ class SemisupervisedInfoSelector(AboveNoiseSelector):
 
     def _choose(self, candidates: Problem) -> list[int]:
         overlap = number("overlap", self.overlap, low=0.001)
-        columns, weights = candidates.columns, repeats_if_weighted(candidates)
+        columns, weights = candidates.columns, candidates.repeats_if_weighted
         if columns.n_columns == 1:
             return [0]
         if (unlabelled := candidates.unlabelled) is not None:

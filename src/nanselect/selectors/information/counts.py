@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nanselect.selectors.information.binning import Binned
-from nanselect.selectors.information.measures import dependence, repeats_if_weighted, target_labels
 from nanselect.selectors.problem import Problem
+from nanselect.stats.binning import Binned
+from nanselect.stats.information import dependence
 
 # Per column: mutual information times the rows counted, and its degrees of freedom. A gap adds to neither.
 Dependence = np.ndarray
@@ -17,8 +17,8 @@ class Counts:
     """Measures of every column F against the target C and one other column S, from one pass of the counting kernel."""
 
     def __init__(self, problem: Problem, binned: Binned) -> None:
-        self.binned, self.weights, self.total = binned, repeats_if_weighted(problem), problem.repeats.sum()
-        self.labels, self.n_labels = target_labels(problem)
+        self.binned, self.weights, self.total = binned, problem.repeats_if_weighted, problem.repeats.sum()
+        self.labels, self.n_labels = problem.labels
 
     def with_target(self, measure: Measure) -> np.ndarray:
         """Apply `measure` to counts by (C, F's bin, F)."""
@@ -55,4 +55,4 @@ def conditional(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def default_bins(problem: Problem) -> int:
     """As many as leave a few rows in each cell of a table of two columns and the target."""
-    return int(np.clip(np.sqrt(problem.repeats.sum() / 5 / target_labels(problem)[1]), 3, 8))
+    return int(np.clip(np.sqrt(problem.repeats.sum() / 5 / problem.labels[1]), 3, 8))

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from nanselect.selectors.information.binning import MAX_BINS, Binned
 from nanselect.selectors.information.counts import Counts, default_bins, redundancy
-from nanselect.selectors.information.measures import beyond_chance, repeats_if_weighted
 from nanselect.selectors.options import Tunable, whole_number
 from nanselect.selectors.problem import Problem, Ranking
+from nanselect.stats.binning import MAX_BINS
+from nanselect.stats.information import beyond_chance
 
 # Told each newly chosen column and how many there now are, it gives every column's merit as the next.
 Criterion = Callable[[int, int], np.ndarray]
@@ -35,7 +35,7 @@ class InformationSelector(Tunable):
 
     def _rank(self, problem: Problem) -> Ranking:
         bins = default_bins(problem) if self.bins is None else whole_number("bins", self.bins, 2, MAX_BINS)
-        counts = Counts(problem, Binned.by_quantile(problem.columns, bins, repeats_if_weighted(problem)))
+        counts = Counts(problem, problem.columns.binned(bins, problem.repeats_if_weighted))
         information, freedom = counts.relevance()
         merit = relevance = beyond_chance(information, freedom)
         criterion = self._criterion(counts, relevance, freedom)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import softmax
 
 from nanselect.preprocessing.columns import Columns
-from nanselect.selectors.filters.moments import ratio
-from nanselect.selectors.information.binning import GAP, Binned
+from nanselect.stats.binning import GAP, Binned
+from nanselect.stats.matrices import ratio
 
 SLICES = 32  # the mixture is fitted to this many quantile slices of a column, so its cost does not grow with the rows
 ITERATIONS = 20
@@ -14,7 +14,7 @@ VARIANCE_FLOOR = 1e-3  # as a share of the column's, so that no component shrink
 
 def bin_by_mixture(columns: Columns, n_components: int, weights: np.ndarray | None) -> Binned:
     """Each cell's likeliest component. Text, and a column of no more values than components, keeps a bin per value."""
-    binned = Binned.by_quantile(columns, SLICES, weights)
+    binned = columns.binned(SLICES, weights)
     weights = np.ones(columns.n_rows) if weights is None else weights
     n_codes = max(SLICES, int(columns.levels.max())) + 1
     for span in binned.spans(extra_cells=n_codes):

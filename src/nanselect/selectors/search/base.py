@@ -20,9 +20,10 @@ from nanselect.selectors.filters.linear import explained_share
 from nanselect.selectors.information.greedy import joint_order
 from nanselect.selectors.options import progress_bar, whole_number
 from nanselect.selectors.problem import Problem, Ranking
-from nanselect.selectors.sampling import repeat_by_weight, sample_rows
+from nanselect.selectors.sampling import repeat_by_weight
 from nanselect.selectors.search.scorer import Subset, SubsetScorer
 from nanselect.selectors.sizing import fewest_within_noise
+from nanselect.stats.rows import sample_rows
 
 N_FOLDS, N_NEIGHBOURS, MAX_BUILT_IN_ROWS = 5, 10, 5000
 MAX_INCREMENTAL, MAX_REFITTED = 2_000_000, 100_000  # evaluations; each is some minutes to an hour on a small table
@@ -181,7 +182,7 @@ class Search(Wrapper):
     def _scorer(self, problem: Problem, on_scored: Any) -> SubsetScorer:
         built_in, estimator, scoring = self.estimator is None, self.estimator, self.scoring
         if built_in and self.cv is None and len(problem.y) > MAX_BUILT_IN_ROWS:
-            problem = problem.rows(sample_rows(problem, MAX_BUILT_IN_ROWS))
+            problem = problem.rows(sample_rows(problem.target.strata(), MAX_BUILT_IN_ROWS, problem.seed))
         folds = self._folds(problem)
         if built_in:
             estimator = self._built_in_model(problem, min(len(repeat_by_weight(problem, train)) for train, _ in folds))

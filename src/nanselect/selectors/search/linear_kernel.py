@@ -1,7 +1,8 @@
 """Compiled least squares for many subsets of columns, each continuing the Cholesky factor of the one before."""
 
 import numpy as np
-from numba import njit
+
+from nanselect.compiling import cached_njit
 
 # Shares of a column's training variance that the earlier columns leave unexplained. Worked out from X'X, the share
 # in training rows carries far more rounding error than that in held-out rows, which comes from the values.
@@ -9,7 +10,7 @@ DEPENDENT_IN_TRAINING, DEPENDENT_WHEN_HELD_OUT = 1e-9, 1e-14
 UNSTABLE = 1e-10  # the same, as a share of the largest column's; near it scikit-learn starts to drop directions
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@cached_njit(nogil=True, fastmath={"reassoc", "contract"})
 def predictions(
     gram: np.ndarray, products: np.ndarray, test: np.ndarray, order: np.ndarray, sizes: np.ndarray, shared: np.ndarray
 ) -> np.ndarray:

@@ -9,16 +9,18 @@ held; the compiler knows a tuple's length, and unrolls the loop over it.
 import numpy as np
 from numba import njit
 
+from nanselect.compiling import cached_njit
+
 LANES = 32
 TILE, UNROLL = 32, 4  # training rows whose partial sums stay in the processor's cache; and in its registers
 FAR = 1e300
 
 # No fused multiply-add: dropping a column relies on a square, less itself, being exactly 0.
-compiled = njit(cache=True, nogil=True, fastmath={"nnan", "ninf", "nsz"})
+kernel = cached_njit(nogil=True, fastmath={"nnan", "ninf", "nsz"})
 inlined = njit(forceinline=True, fastmath={"nnan", "ninf", "nsz"})
 
 
-@compiled
+@kernel
 def nearest_in_step(
     train: np.ndarray,
     test: np.ndarray,
@@ -69,7 +71,7 @@ def nearest_in_step(
     return found
 
 
-@compiled
+@kernel
 def nearest_in_any(
     train: np.ndarray,
     test: np.ndarray,
@@ -119,7 +121,7 @@ def nearest_in_any(
     return found
 
 
-@compiled
+@kernel
 def tally(found: np.ndarray, n_neighbours: int, slots: np.ndarray, amounts: np.ndarray, n_slots: int) -> np.ndarray:
     """By (subset, held-out row, slot), the mean of what the neighbours put in: a vote for a class, or a target."""
     totals = np.zeros((found.shape[2], len(found), n_slots))
@@ -159,7 +161,7 @@ def _copy_tile(tile: np.ndarray, values: np.ndarray, start: int) -> None:
             tile[column, row] = values[column, np.uint64(start + row)]
 
 
-@compiled
+@kernel
 def _fill_floor(floor: np.ndarray, peak: np.ndarray, train: np.ndarray, query: np.ndarray, n_droppable: int) -> None:
     """Sum the squared differences. The largest among the last `n_droppable` columns goes to `peak` instead.
 
@@ -179,7 +181,7 @@ def _fill_floor(floor: np.ndarray, peak: np.ndarray, train: np.ndarray, query: n
                 peak[row] = max(square, largest)
 
 
-@compiled
+@kernel
 def _promising_rows(rows: np.ndarray, floor: np.ndarray, number: int) -> int:
     """List the lowest row of each of `LANES` interleaved shares of the table; return how many are listed."""
     keys = np.full(LANES, np.iinfo(np.int64).max)
@@ -192,7 +194,7 @@ def _promising_rows(rows: np.ndarray, floor: np.ndarray, number: int) -> int:
     return LANES if len(floor) >= LANES else 0
 
 
-@compiled
+@kernel
 def _rows_within(rows: np.ndarray, floor: np.ndarray, bound: float) -> np.int64:
     """List the rows whose floor is within `bound`, without a branch to mispredict; return how many there are."""
     count = np.uint64(0)

@@ -13,12 +13,12 @@ from sklearn.metrics import check_scoring, get_scorer_names
 from nanselect.errors import InputError, unknown
 from nanselect.preprocessing.columns import dense
 from nanselect.preprocessing.folds import Fold
-from nanselect.preprocessing.scaling import Scaling
 from nanselect.selectors.estimators import fill_gaps, fit_copy, steps_of, takes_gaps, takes_weights
 from nanselect.selectors.problem import Problem
 from nanselect.selectors.sampling import repeat_by_weight
 from nanselect.selectors.search.incremental import LeastSquares, Neighbours, incremental_form
 from nanselect.selectors.search.metrics import batch_metric, neg_brier_score
+from nanselect.stats.scaling import Scaling
 
 Subset = tuple[int, ...]
 INCREMENTAL_BATCH, REFIT_BATCH = 128, 8  # fixed, so that n_jobs cannot change a score's last digit

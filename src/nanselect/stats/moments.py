@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from nanselect.preprocessing.columns import Matrix
+from nanselect.stats.matrices import Matrix
 
 TILE_CELLS = 1 << 15  # small enough that the passes over a tile stay in the processor's cache
 TILE_LENGTH = 2048
@@ -80,8 +80,3 @@ class Moments:
 def _sums(loadings: np.ndarray, tile: np.ndarray) -> np.ndarray:
     """For a few loadings, vector products beat a matrix product, which first copies the tile."""
     return (loadings[:, None] @ tile)[:, 0] if len(loadings) <= 4 else loadings @ tile
-
-
-def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
-    """The quotient, or 0 where there is nothing to divide by."""
-    return numerator / np.where(denominator > 0, denominator, np.inf)

@@ -8,9 +8,7 @@ from math import prod
 import numpy as np
 from scipy import sparse
 
-from nanselect.preprocessing.columns import Columns, Matrix
-from nanselect.preprocessing.encoding import observed_range
-from nanselect.selectors.filters.moments import ratio
+from nanselect.stats.matrices import Matrix, observed_range, ratio
 
 GAP = 0  # the code of a gap; bins count from 1
 MAX_BINS = 255  # a code is a byte
@@ -28,36 +26,40 @@ class Binned:
     n_rows: int
 
     @classmethod
-    def by_quantile(cls, columns: Columns, n_bins: int, weights: np.ndarray | None = None) -> "Binned":
-        """Equal values share a bin. Text, and a column of at most `n_bins` values, gets a bin for each value."""
-        values, binned = columns.values, cls._blank(columns.values)
+    def by_quantile(
+        cls, values: Matrix, n_bins: int, weights: np.ndarray | None = None, levels: np.ndarray | None = None
+    ) -> "Binned":
+        """Equal values share a bin. Text, and a column of at most `n_bins` values, gets a bin for each value.
+
+        A column is text if its entry in `levels` is not 0.
+        """
+        levels = np.zeros(values.shape[1], dtype=int) if levels is None else levels
+        binned = cls._blank(values)
         for span in binned.spans():
             codes = binned.codes[binned.starts[span.start] : binned.starts[span.stop]]
             if isinstance(values, np.ndarray):
-                codes[:] = _cut_dense(values[:, span], columns.levels[span], n_bins, weights)
+                codes[:] = _cut_dense(values[:, span], levels[span], n_bins, weights)
             else:
                 codes[:], binned.zero_code[span] = _cut_sparse(values[:, span], n_bins, weights)
         return binned
 
     @classmethod
-    def by_width(cls, columns: Columns, n_bins: int) -> "Binned":
+    def by_width(cls, values: Matrix, n_bins: int, levels: np.ndarray) -> "Binned":
         """Bins that split each column's range evenly. Text gets a bin for each level."""
-        low, high = (bound.astype(float) for bound in observed_range(columns.values))
-        low, per_unit = (
-            np.where(columns.levels, 0, low),
-            np.where(columns.levels, 1, ratio(np.array(n_bins), high - low)),
-        )
-        top = np.where(columns.levels, columns.levels, n_bins)
+        low, high = (bound.astype(float) for bound in observed_range(values))
+        per_unit = np.where(levels, 1, ratio(np.array(n_bins), high - low))
+        low = np.where(levels, 0, low)
+        top = np.where(levels, levels, n_bins)
 
-        def cut(values: np.ndarray, owner: np.ndarray) -> np.ndarray:
-            return np.nan_to_num(np.clip((values - low[owner]) * per_unit[owner] + 1, 1, top[owner]), nan=GAP)
+        def cut(entries: np.ndarray, owner: np.ndarray) -> np.ndarray:
+            return np.nan_to_num(np.clip((entries - low[owner]) * per_unit[owner] + 1, 1, top[owner]), nan=GAP)
 
-        binned = cls._blank(columns.values)
+        binned = cls._blank(values)
         for span in binned.spans():
-            cells, owner, values = binned.cells(span, columns.values)
-            binned.codes[cells] = cut(values, owner + span.start)
+            cells, owner, entries = binned.cells(span, values)
+            binned.codes[cells] = cut(entries, owner + span.start)
         if binned.rows is not None:
-            binned.zero_code[:] = cut(np.zeros(columns.n_columns), np.arange(columns.n_columns))
+            binned.zero_code[:] = cut(np.zeros(len(levels)), np.arange(len(levels)))
         return binned
 
     @classmethod
@@ -120,6 +122,14 @@ class Binned:
             implicit = totals[:, None] - table.sum(axis=1)
             table[:, zero_code, columns] += implicit * (implicit > 1e-9 * totals[:, None])  # not rounding error
             yield table
+
+
+def quantile_bins(values: np.ndarray, n_bins: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """One column's bin in each row, from 0 with none skipped, or -1 for a gap. Equal values share a bin."""
+    codes = Binned.by_quantile(values.astype(float)[:, None], n_bins, weights).column(0)
+    is_used = np.bincount(codes) > 0
+    is_used[GAP] = False
+    return np.cumsum(is_used)[codes] - 1
 
 
 def _count_dense(

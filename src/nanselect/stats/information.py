@@ -2,25 +2,7 @@
 
 import numpy as np
 
-from nanselect.preprocessing.columns import Columns
-from nanselect.selectors.information.binning import Binned
-from nanselect.selectors.problem import Problem
-
-MAX_TARGET_BINS = 8
-
-
-def target_labels(problem: Problem) -> tuple[np.ndarray, int]:
-    """Each row's class, or the quantile bin of a numeric target, and how many of these there are."""
-    if problem.task != "regression":
-        return problem.y.astype(np.intp), max(problem.n_classes, 1)
-    n_bins = int(np.clip(np.cbrt(problem.repeats.sum()) / 1.5, 2, MAX_TARGET_BINS))
-    target = Columns(problem.y[:, None], np.zeros(1, dtype=int))
-    return Binned.by_quantile(target, n_bins, repeats_if_weighted(problem)).column(0) - 1, n_bins
-
-
-def repeats_if_weighted(problem: Problem) -> np.ndarray | None:
-    """Counting is much faster without weights."""
-    return None if problem.weights is None else problem.repeats
+from nanselect.stats.matrices import ratio
 
 
 def count_log_count(counts: np.ndarray) -> np.ndarray:
@@ -37,6 +19,17 @@ def dependence(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     information = joint - count_log_count(first).sum(axis=0) - count_log_count(second).sum(axis=0)
     first_freedom, second_freedom = (np.maximum((margin > 0).sum(axis=0) - 1, 0) for margin in (first, second))
     return information, first_freedom * second_freedom
+
+
+def g_test(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The likelihood-ratio statistic for independence of the first two axes, and its degrees of freedom.
+
+    It has Williams's correction, without which thin cells make the statistic too large.
+    """
+    information, freedom = dependence(table)
+    total = table.sum(axis=(0, 1))
+    first, second = (ratio(total, margin).sum(axis=0) - 1 for margin in (table.sum(axis=1), table.sum(axis=0)))
+    return np.maximum(2 * information, 0) / (1 + ratio(first * second, 6 * total * freedom)), freedom
 
 
 def entropy(counts: np.ndarray) -> np.ndarray:

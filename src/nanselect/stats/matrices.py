@@ -1,0 +1,41 @@
+"""Dense or sparse matrices of numbers, in which NaN is a gap and a sparse matrix's implicit cells are zeros."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+Matrix: TypeAlias = np.ndarray | sparse.csc_array
+ABSENT = 0  # the level of a gap in a text column
+BLOCK_CELLS = 1 << 20
+
+
+def dense(values: Matrix) -> np.ndarray:
+    return values if isinstance(values, np.ndarray) else values.toarray()
+
+
+def column_blocks(values: Matrix, cells: int = BLOCK_CELLS) -> Iterator[tuple[slice, np.ndarray]]:
+    """Dense blocks of whole columns, so that work on a large or sparse table needs little memory."""
+    width = max(1, cells // max(1, values.shape[0]))
+    for start in range(0, values.shape[1], width):
+        span = slice(start, min(start + width, values.shape[1]))
+        yield span, dense(values[:, span])
+
+
+def observed_range(values: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's lowest and highest observed value; NaN for an empty column."""
+    if isinstance(values, np.ndarray):
+        return np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    stored = np.diff(values.indptr)
+    filled = np.flatnonzero(stored)
+    low = np.where(stored < values.shape[0], 0, np.nan).astype(values.dtype)
+    high = low.copy()
+    low[filled] = np.fmin(low[filled], np.fmin.reduceat(values.data, values.indptr[filled]))
+    high[filled] = np.fmax(high[filled], np.fmax.reduceat(values.data, values.indptr[filled]))
+    return low, high
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """The quotient, or 0 where there is nothing to divide by."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)
