@@ -1,0 +1,149 @@
+"""Target encoding: text with too many levels for indicators becomes each level's effect on the target.
+
+A training row never gets an effect that its own target, its subject or its stretch of time helped to estimate.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from nanselect.preprocessing.encoding import MAX_LEVELS
+from nanselect.preprocessing.folds import time_blocks
+from nanselect.preprocessing.user_input import Table
+from nanselect.targets.base import Target
+
+FEW_LEVELS = 12  # this many indicators, such as one a month, cannot overfit much, however few the rows
+ROWS_PER_INDICATOR = 10  # the usual rule for the rows that one coefficient needs
+N_PARTS = 10  # each part's effects come from the other nine tenths of the rows
+PRIOR_ROWS = (0.25, 1, 4, 16, 64)  # how far to shrink, in rows with no effect; the parts choose among these
+# One-sided 1% level. Two rows of a level each inform the other's effect, which doubles the variance under noise.
+MIN_T = 2.33 * np.sqrt(2)
+
+
+@dataclass(frozen=True)
+class LevelEffects:
+    """What one text column's levels say of the target."""
+
+    levels: list[str]
+    effects: np.ndarray  # (levels + 2, directions): a row for each level, one for a gap, and zeros for a new level
+
+    def transform(self, column: pd.Series) -> np.ndarray:
+        return self.effects[_codes(column, self.levels)]
+
+
+@dataclass(frozen=True)
+class TargetEncoding:
+    """The effects of each column that has many levels, by position."""
+
+    columns: dict[int, LevelEffects]
+
+    def transform(self, table: Table) -> Table:
+        """New rows, with each such column replaced by its leading effect."""
+        if not self.columns:
+            return table
+        effects = {place: column.transform(table.iloc[:, place]) for place, column in self.columns.items()}
+        return _with_leading_effects(table, effects)
+
+
+def encode_many_levels(
+    table: Table,
+    target: Target,
+    weights: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+    time: np.ndarray | None = None,
+    seed: int = 0,
+) -> tuple[Table, TargetEncoding]:
+    """Training rows with each column of many levels replaced by one number, and the way to do so for new rows."""
+    encoding, effects = cross_fit_effects(table, target, weights, groups, time, seed)
+    return _with_leading_effects(table, effects), encoding
+
+
+def cross_fit_effects(
+    table: Table,
+    target: Target,
+    weights: np.ndarray | None,
+    groups: np.ndarray | None,
+    time: np.ndarray | None,
+    seed: int,
+) -> tuple[TargetEncoding, dict[int, np.ndarray]]:
+    """The encoding, and for each of its columns the training rows' own effects, of shape (rows, directions).
+
+    A column whose effects do not carry over from one part of the rows to another gets zeros.
+    """
+    crowded = _crowded_columns(table)
+    if not crowded or not (signal := target.signal(weights)).shape[1]:
+        return TargetEncoding({}), {}
+    n_rows = len(signal)
+    weights = np.ones(n_rows) if weights is None else weights / weights.mean()
+    units = np.arange(n_rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+    parts = _parts(units, time if groups is None else None, seed)
+    fitted = {}
+    training_effects = {}
+    for place in crowded:
+        column = table.iloc[:, place]
+        levels = sorted(column.dropna().astype("str").unique())
+        effects, training_effects[place] = _estimate(_codes(column, levels), len(levels), signal, weights, units, parts)
+        fitted[place] = LevelEffects(levels, effects)
+    return TargetEncoding(fitted), training_effects
+
+
+def _crowded_columns(table: Table) -> list[int]:
+    """Text columns with more levels than indicators can serve. Levels seen once would share one indicator."""
+    if not isinstance(table, pd.DataFrame):
+        return []
+    crowded = []
+    for place, dtype in enumerate(table.dtypes):
+        if not types.is_numeric_dtype(dtype):
+            counts = table.iloc[:, place].value_counts().to_numpy()
+            repeated = counts[counts > 1]
+            if len(repeated) > np.clip(repeated.sum() / ROWS_PER_INDICATOR, FEW_LEVELS, MAX_LEVELS):
+                crowded.append(place)
+    return crowded
+
+
+def _parts(units: np.ndarray, time: np.ndarray | None, seed: int) -> np.ndarray:
+    if time is not None:
+        return time_blocks(time, N_PARTS)
+    return np.random.default_rng(seed).permutation(units.max() + 1)[units] % N_PARTS
+
+
+def _estimate(
+    codes: np.ndarray, n_levels: int, signal: np.ndarray, weights: np.ndarray, units: np.ndarray, parts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each level's effect from all rows, and each row's effect from the other parts."""
+    sums = np.zeros((N_PARTS, n_levels + 2, signal.shape[1]))
+    counts = np.zeros((N_PARTS, n_levels + 2, 1))
+    np.add.at(sums, (parts, codes), weights[:, None] * signal)
+    np.add.at(counts, (parts, codes), weights[:, None])
+    other_sums = sums.sum(axis=0) - sums
+    other_counts = counts.sum(axis=0) - counts
+    # Measured from the other parts' own mean, or the effects would betray the mean of the part that is left out.
+    other_means = other_sums.sum(axis=1, keepdims=True) / other_counts.sum(axis=1, keepdims=True).clip(1e-12)
+    row_sums = (other_sums - other_counts * other_means)[parts, codes]
+    row_counts = other_counts[parts, codes]
+
+    prior = min(PRIOR_ROWS, key=lambda rows: weights @ np.sum((signal - row_sums / (row_counts + rows)) ** 2, axis=1))
+    row_effects = row_sums / (row_counts + prior)
+    agreement = np.bincount(units, weights * np.sum(row_effects * signal, axis=1))
+    if agreement.mean() * np.sqrt(len(agreement) - 1) <= MIN_T * agreement.std():
+        return np.zeros((n_levels + 2, 1)), np.zeros((len(codes), 1))
+
+    # Class indicators sum to a constant, so their last direction is empty.
+    directions = np.linalg.eigh(row_effects.T @ row_effects)[1][:, ::-1][:, : max(1, signal.shape[1] - 1)]
+    return sums.sum(axis=0) / (counts.sum(axis=0) + prior) @ directions, row_effects @ directions
+
+
+def _codes(column: pd.Series, levels: list[str]) -> np.ndarray:
+    found = pd.Index(levels, dtype="str").get_indexer(column.astype("str"))
+    return np.where(column.isna(), len(levels), np.where(found < 0, len(levels) + 1, found))
+
+
+def _with_leading_effects(table: Table, effects: dict[int, np.ndarray]) -> Table:
+    if not effects:
+        return table
+    frame = table.copy(deep=False)
+    for place, values in effects.items():
+        frame.isetitem(place, values[:, 0])
+    return frame
