@@ -108,7 +108,7 @@ class Selector(SelectorMixin, BaseEstimator):
         self.ranking_[ranked.full_order(kept)] = np.arange(1, self.n_features_in_ + 1)
         self.k_, self.task_ = size, rows.task
         for name, values in {"scores_": ranking.scores, **ranking.per_column}.items():
-            padded = np.zeros((self.n_features_in_, *values.shape[1:]), dtype=values.dtype)
+            padded = np.full((self.n_features_in_, *values.shape[1:]), ranking.fills.get(name, 0), values.dtype)
             padded[problem.origin] = values
             setattr(self, name, padded)
         for name, value in ranking.attributes.items():

@@ -22,7 +22,7 @@ class Problem:
     origin: np.ndarray  # each column's position in the user's table
     row_origin: np.ndarray  # each row's position in the user's table
     task: Task
-    y: np.ndarray  # class codes from 0 with none skipped, or floats; zeros when unsupervised
+    y: np.ndarray  # class codes from 0 with none skipped, floats, events and times, or zeros: the values of `target`
     weights: np.ndarray | None  # positive
     groups: np.ndarray | None  # integer codes
     time: np.ndarray | None  # integer codes in time order
@@ -88,6 +88,7 @@ class Ranking:
     order: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))  # the leading columns, best first
     size: int | None = None  # where the method stopped by itself, `kept` included
     per_column: dict[str, np.ndarray] = field(default_factory=dict)  # fitted attributes with an entry per column
+    fills: dict[str, float] = field(default_factory=dict)  # their entry for an unusable column, where it is not 0
     attributes: dict[str, Any] = field(default_factory=dict)  # other fitted attributes
 
     def full_order(self, kept: np.ndarray) -> np.ndarray:

@@ -71,19 +71,23 @@ def associate(
         codes = binned.codes[binned.starts[column] : binned.starts[column + 1]]
         codes[codes == ABSENT + 1] = GAP
 
-    tables = binned.count(labels, int(labels.max()) + 1, weights)
-    tests = np.hstack([[*g_test(table[:, 1:]), *g_test(_by_absence(table))] for table in tables])
-    shape, shape_freedom, absence, absence_freedom = tests
     trend, trend_clustering = _trends(values, signal, weights, groups)
-    trend_freedom = np.where(is_text | (shape_freedom == 0), 0, _rank(signal, weights))
-
+    shape_effect = absence_effect = np.ones(n_columns)
     if groups is not None:
+        likeness = intraclass_correlation(signal, groups, weights)
         tables = binned.count(groups, int(groups.max()) + 1, weights)
         clustering = np.hstack([[_clustering(table[:, 1:]), _clustering(_by_absence(table))] for table in tables])
-        likeness = intraclass_correlation(signal, groups, weights)
-        trend = trend / design_effect(likeness, trend_clustering)
-        shape = shape / design_effect(likeness, clustering[0])
-        absence = absence / design_effect(likeness, clustering[1])
+        shape_effect, absence_effect = design_effect(likeness, clustering)
+        trend /= design_effect(likeness, trend_clustering)
+
+    tests = np.empty((4, n_columns))
+    span = slice(0, 0)
+    for table in binned.count(labels, int(labels.max()) + 1, weights):
+        span = slice(span.stop, span.stop + table.shape[2])
+        tests[:2, span] = g_test(table[:, 1:] / shape_effect[span])
+        tests[2:, span] = g_test(_by_absence(table) / absence_effect[span])
+    shape, shape_freedom, absence, absence_freedom = tests
+    trend_freedom = np.where(is_text | (shape_freedom == 0), 0, _rank(signal, weights))
     return Association(
         trend=ChiSquared(np.where(trend_freedom > 0, trend, 0), trend_freedom),
         shape=ChiSquared(shape, shape_freedom),

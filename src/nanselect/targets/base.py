@@ -9,7 +9,7 @@ import numpy as np
 from nanselect.stats.association import Association, associate
 from nanselect.stats.matrices import Matrix
 
-Task = Literal["classification", "regression", "unsupervised"]
+Task = Literal["classification", "regression", "survival", "unsupervised"]
 TESTED_BINS = 4  # of a continuous target, when single columns are tested against it
 
 
@@ -63,3 +63,12 @@ class Target(ABC):
         """Test each column of `values` alone against the target. The arguments are those of `stats.association`."""
         labels = self.labels(TESTED_BINS, weights)
         return associate(values, labels, self.signal(weights), levels=levels, weights=weights, groups=groups)
+
+
+@dataclass(frozen=True)
+class LabelledTarget:
+    """The target of the rows that are marked in `labelled`."""
+
+    target: Target
+    labelled: np.ndarray
+    remark: str = ""  # a sentence for the user, where the kind of target was a close call

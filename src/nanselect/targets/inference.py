@@ -1,30 +1,27 @@
 """What kind of problem a target column poses."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from nanselect.errors import InputError, unknown
-from nanselect.targets.base import Target
+from nanselect.targets.base import LabelledTarget
 from nanselect.targets.kinds import Classes, Quantity
+from nanselect.targets.survival import encode_survival, split_fields
 
 FEW_CLASSES, SURELY_CLASSES = 20, 10  # up to this many whole numbers are usually classes; and always
 
 
-@dataclass(frozen=True)
-class LabelledTarget:
-    """The target of the rows that are marked in `labelled`."""
-
-    target: Target
-    labelled: np.ndarray
-
-
 def encode_target(y: ArrayLike, task: str = "auto") -> LabelledTarget:
-    """Turn any labels into numbers. `task` is "auto", "classification" or "regression"."""
-    if task not in (tasks := ("auto", "classification", "regression")):
+    """Turn any labels into numbers. `task` is "auto", "classification", "regression" or "survival"."""
+    if task not in (tasks := ("auto", "classification", "regression", "survival")):
         raise unknown("task", task, tasks)
+    if isinstance(y, np.ndarray) and y.dtype.names:
+        if task not in ("auto", "survival"):
+            raise InputError(f"A target with the fields {list(y.dtype.names)} is a time to an event, not for {task}.")
+        return encode_survival(*split_fields(y))
+    if task == "survival":
+        raise InputError("For survival, the target must be a structured array of two fields: the event and the time.")
     # As objects, or NumPy would turn a NaN among text into "nan".
     column = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
     if column.ndim != 1:

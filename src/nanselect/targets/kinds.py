@@ -8,6 +8,7 @@ import numpy as np
 from nanselect.stats.binning import quantile_bins
 from nanselect.stats.extremes import without_extremes
 from nanselect.targets.base import Target, Task
+from nanselect.targets.survival import Survival
 
 
 @dataclass(frozen=True)
@@ -71,4 +72,4 @@ class NoTarget(Target):
         return np.empty((len(self), 0))
 
 
-KINDS: dict[str, type[Target]] = {kind.task: kind for kind in (Classes, Quantity, NoTarget)}
+KINDS: dict[str, type[Target]] = {kind.task: kind for kind in (Classes, Quantity, Survival, NoTarget)}

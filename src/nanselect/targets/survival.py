@@ -1,0 +1,97 @@
+"""The time to an event, which some rows were not followed for long enough to see."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from nanselect.errors import InputError
+from nanselect.stats.binning import quantile_bins
+from nanselect.stats.scaling import standardised
+from nanselect.stats.survival import RiskSets
+from nanselect.targets.base import LabelledTarget, Target, Task
+
+EVENT_AND_TIME = np.dtype([("event", bool), ("time", float)])
+
+
+@dataclass(frozen=True)
+class Survival(Target):
+    """`values` is a structured array with the fields `event`, false where a row was censored, and `time`."""
+
+    task: ClassVar[Task] = "survival"
+
+    @property
+    def event(self) -> np.ndarray:
+        return self.values["event"]
+
+    @property
+    def time(self) -> np.ndarray:
+        return self.values["time"]
+
+    def risk_sets(self, weights: np.ndarray | None = None) -> RiskSets:
+        return RiskSets.of(self.event, self.time, weights)
+
+    def varies(self) -> bool:
+        """Whether some row is known to have outlasted another's event."""
+        first = self.time[self.event].min(initial=np.inf)
+        return bool(((self.time > first) | ((self.time == first) & ~self.event)).any())
+
+    def strata(self) -> np.ndarray:
+        return self.event.astype(int)
+
+    def labels(self, n_bins: int, weights: np.ndarray | None = None) -> np.ndarray:
+        """Bins of the martingale residual, from long survival to early events."""
+        return quantile_bins(self.risk_sets(weights).residuals(), n_bins, weights)
+
+    def describe_labels(self, n_bins: int) -> list[str]:
+        n_middle = self.labels(n_bins).max() - 1
+        return ["with long survival", *["with middling survival"] * n_middle, "with early events"]
+
+    def signal(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """Martingale residuals, which are high for an early event. A covariance with them is Cox's score."""
+        return standardised(self.risk_sets(weights).residuals()[:, None], weights)
+
+
+def encode_survival(event: ArrayLike, time: ArrayLike) -> LabelledTarget:
+    """`event` is true or 1 where it happened, and false or 0 where the row was censored. Either may have gaps."""
+    happened = _numbers(event, "The event must be true or 1 where it happened, and false or 0 where it did not")
+    followed = _numbers(time, "The time to an event must be a number or a duration")
+    labelled = ~np.isnan(happened) & ~np.isnan(followed)
+    if len(other := np.setdiff1d(happened[labelled], [0, 1])):
+        raise InputError(f"The event must be 1 where it happened and 0 where it did not, but it holds {other[0]:g}.")
+    if len(impossible := followed[(followed < 0) | np.isinf(followed)]):
+        raise InputError(f"The time to an event must be finite and not negative, but it holds {impossible[0]:g}.")
+    values = np.empty(labelled.sum(), EVENT_AND_TIME)
+    values["event"] = happened[labelled]
+    values["time"] = followed[labelled]
+    target = Survival(values)
+    if not target.varies():
+        found = "no row is followed beyond the first event" if target.event.any() else "no row has the event"
+        raise InputError(f"There is no time to an event to predict: {found}.")
+    return LabelledTarget(target, labelled)
+
+
+def split_fields(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The event and the time of a structured array, whatever its two fields are called."""
+    names = y.dtype.names or ()
+    if len(names) != 2 or y.ndim != 1:
+        raise InputError(f"A structured target needs two fields, the event and the time, but it has {list(names)}.")
+    first, second = (y[name] for name in names)
+
+    def flag_likeness(field: np.ndarray) -> tuple[bool, bool]:
+        return field.dtype == bool, bool(pd.Series(field).dropna().isin([0, 1]).all())
+
+    # scikit-survival puts the event first; other libraries put the time first.
+    return (second, first) if flag_likeness(second) > flag_likeness(first) else (first, second)
+
+
+def _numbers(values: ArrayLike, rule: str) -> np.ndarray:
+    column = pd.Series(values)
+    if column.dtype.kind == "m":
+        return (column / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+    numbers = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
+    if len(wrong := column[np.isnan(numbers) & column.notna()]):
+        raise InputError(f"{rule}, but it holds {str(wrong.iloc[0])!r}.")
+    return numbers
