@@ -6,10 +6,16 @@ source:
   stage: ingestion
   metadata: {kedro-viz: {layer: source}}
 
-repaired_table:
-  type: MemoryDataset
+holdout_source:
+  type: nanselect.workflow.datasets.SourceDataset
   stage: ingestion
-  copy_mode: assign
+  parameter: holdout
+  metadata: {kedro-viz: {layer: source}}
+
+repaired_table:
+  type: nanselect.workflow.datasets.StageTableDataset
+  stage: ingestion
+  filepath: intermediate/01_ingestion/repaired_table.joblib
   metadata: {kedro-viz: {layer: source}}
 
 table:
@@ -61,8 +67,9 @@ fold_statistics:
   metadata: {kedro-viz: {layer: selection}}
 
 grid:
-  type: MemoryDataset
+  type: nanselect.workflow.datasets.StageDataset
   stage: evaluation
+  filepath: intermediate/05_evaluation/grid.joblib
   metadata: {kedro-viz: {layer: selection}}
 
 predictions:

@@ -9,9 +9,10 @@ _HOMES = {
     "NNFSSelector": "nanselect.selectors.neural.nnfs",
     "make_selector": "nanselect.selectors.registry",
     "read_table": "nanselect.tables.reading",
+    "run_study": "nanselect.study.run",
     "simulate_missing": "nanselect.missingness.simulation",
 }
-__all__ = ["InputError", "NNFSSelector", "make_selector", "read_table", "simulate_missing"]
+__all__ = ["InputError", "NNFSSelector", "make_selector", "read_table", "run_study", "simulate_missing"]
 
 
 def __getattr__(name: str) -> Any:

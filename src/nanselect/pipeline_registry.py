@@ -1,51 +1,32 @@
-"""The project's pipelines, shaped by the tables and selectors in the parameters."""
+"""The project's pipelines: every folder in `pipelines`, and the modules named in `extra_pipelines`."""
 
-from types import ModuleType
-
-from kedro.framework.project import settings
+from kedro.framework import project
 from kedro.pipeline import Pipeline
 
-from nanselect.pipelines import (
-    apply,
-    comparison,
-    evaluation,
-    imputation,
-    ingestion,
-    missingness,
-    preprocessing,
-    reporting,
-    selection,
-    sensitivity,
-)
-from nanselect.workflow.config import StudyConfigLoader
-from nanselect.workflow.study import Study
+from nanselect.errors import InputError
+from nanselect.plugins import import_plugin
+from nanselect.workflow.dag import current_config
 
-PREPARATION = (ingestion, missingness, preprocessing)
-RUNS = {
-    "main": (*PREPARATION, selection, evaluation, reporting),
-    "sensitivity": (*PREPARATION, sensitivity),
-    "imputation": (*PREPARATION, imputation),
+# A bare run does these only if `runs` asks for them. It does all the others, a team's own included, apart from apply.
+BY_RUN = {
+    "main": ("selection", "evaluation", "reporting"),
+    "sensitivity": ("sensitivity",),
+    "imputation": ("imputation",),
 }
 
 
 def register_pipelines() -> dict[str, Pipeline]:
-    # Commands such as `kedro registry list` make no session, and so no loader.
-    if (loader := StudyConfigLoader.latest) is None:
-        loader = StudyConfigLoader(settings.CONF_SOURCE, **settings.CONFIG_LOADER_ARGS)
-    studies = loader.studies
-    asking = {run: [study for study in studies if run in study.settings.runs] for run in RUNS}
-    pipelines = {
-        stage.__name__.rpartition(".")[2]: _build(asking["main"] or studies, stage) for stage in (*RUNS["main"], apply)
-    }
-    pipelines |= {run: _build(asking[run] or studies, *RUNS[run]) for run in ("sensitivity", "imputation")}
-    everything = [_build(asking[run], *stages) for run, stages in RUNS.items()]
-    if loader.comparison is not None:
-        pipelines["comparison"] = comparison.create_pipeline(loader.comparison, studies)
-        everything.append(pipelines["comparison"])
-    return {"__default__": sum(everything, Pipeline([])), **pipelines}
-
-
-def _build(studies: list[Study], *stages: ModuleType) -> Pipeline:
-    return Pipeline(
-        [Pipeline(stage.create_pipeline(study.settings), namespace=study.name) for study in studies for stage in stages]
-    )
+    config = current_config()
+    project.pipelines.set_requested(None)  # find them all, whichever were asked for: typos are told by what nodes read
+    pipelines = project.find_pipelines(raise_errors=True)
+    for module in config.project.extra_pipelines:
+        name = module.rpartition(".")[2]
+        if name in pipelines:
+            raise InputError(f"There is already a pipeline called {name!r}. Rename the module {module}.")
+        pipelines[name] = import_plugin(f"{module}.create_pipeline")()
+    if config.comparison is None:
+        del pipelines["comparison"]
+    runs = {run for study in config.studies for run in study.replication.runs}
+    unasked = {"apply", *(name for run, names in BY_RUN.items() if run not in runs for name in names)}
+    pipelines["__default__"] = Pipeline([pipeline for name, pipeline in pipelines.items() if name not in unasked])
+    return pipelines

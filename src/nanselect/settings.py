@@ -7,6 +7,7 @@ from kedro.framework.project import configure_logging
 from kedro.utils import find_config_file
 
 from nanselect.workflow.config import StudyConfigLoader
+from nanselect.workflow.dag import StudyContext
 from nanselect.workflow.hooks import RunHooks
 from nanselect.workflow.locations import CONF
 from nanselect.workflow.session import PlainErrorSession
@@ -14,6 +15,7 @@ from nanselect.workflow.session import PlainErrorSession
 CONF_SOURCE = str(CONF)
 CONFIG_LOADER_CLASS = StudyConfigLoader
 CONFIG_LOADER_ARGS = {"base_env": "base", "default_run_env": "local"}
+CONTEXT_CLASS = StudyContext
 SESSION_CLASS = PlainErrorSession
 HOOKS = (RunHooks(),)
 # kedro-viz's hooks would write run statistics outside `out`.

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import StandardScaler
 
-from nanselect import make_selector, read_table
+from nanselect import make_selector, read_table, run_study
 
 
 def test_the_default_job_from_the_command_line(project):
@@ -171,3 +173,15 @@ def test_users_text_stays_text(project_for, planted):
     assert "&lt;script&gt;alert(1)" in page
     assert "'=1+1" in project.read("ranking.csv")["column"].tolist()
     assert "=1+1" in project.read("summary.json")["selected"]
+
+
+def test_run_study_writes_the_same_files_as_kedro(project):
+    grid = {"selectors": "anova;mrmr", "classifiers": "logistic_regression;svm", "missing_rates": 0.2, "cache_mb": 0}
+    parameters = project.parameters(grid)
+    by_kedro = project.run(**grid).results()
+    del parameters["out"]
+    folder = run_study(parameters.pop("input"), **parameters).save(project.folder / "saved")
+    by_call = {name: (folder / name).read_bytes() for name in by_kedro}
+    for results in by_kedro, by_call:  # a figure that has been through the catalog has its keys in another order
+        results["report.html"] = re.sub(rb"(?s)<script.*?</script>", b"", results["report.html"])
+    assert by_call == by_kedro

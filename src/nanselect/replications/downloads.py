@@ -1,5 +1,6 @@
 """The public tables of the paper's study, fetched once and stored as Parquet."""
 
+import socket
 import sys
 import tempfile
 from pathlib import Path
@@ -11,6 +12,7 @@ from nanselect.errors import InputError
 # UCI's client is used where rows have identifiers: scikit-learn's OpenML client drops identifier columns.
 UCI_IDS = {"mice": 342, "musk1": 74, "musk2": 75, "spambase": 94, "bands": 32, "optdigits": 80}
 MNIST_ID, MNIST_TRAINING_ROWS = 554, 60_000
+SILENT_SECONDS = 30  # a server that sends nothing for so long is given up
 PUBLIC_TABLES = (*UCI_IDS, "mnist")
 # Identifiers, and the three columns that together spell a mouse's class.
 NOT_FEATURES = ["MouseID", "Genotype", "Treatment", "Behavior", "molecule_name", "conformation_name"]
@@ -19,6 +21,8 @@ NOT_FEATURES = ["MouseID", "Genotype", "Treatment", "Behavior", "molecule_name",
 def download(name: str, path: Path) -> pd.DataFrame:
     """The columns, `target`, and where they apply `group` and `split`. `path` is where the caller will keep it."""
     print(f"Downloading {name}", file=sys.stderr)
+    usual_timeout = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(SILENT_SECONDS)  # neither client takes a timeout
     try:
         return _mnist() if name == "mnist" else _from_uci(UCI_IDS[name])
     except Exception as error:  # each client has its own errors, and all have the same remedy
@@ -28,6 +32,8 @@ def download(name: str, path: Path) -> pd.DataFrame:
         raise InputError(
             f"{name} could not be downloaded ({error}). Save {origin} as {path}, with the class in `target`{extra}."
         ) from None
+    finally:
+        socket.setdefaulttimeout(usual_timeout)
 
 
 def _from_uci(identifier: int) -> pd.DataFrame:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from nanselect.evaluation.references import REFERENCES
+from nanselect.evaluation.references import ALL_COLUMNS, OPTIONAL_REFERENCES
 from nanselect.replications.claims import (
     AUTOENCODER,
     BASELINES,
@@ -80,7 +80,7 @@ def _figures(scores: pd.DataFrame) -> Iterator[Section]:
 
 def _beyond(comparisons: dict[str, Comparison]) -> Iterator[Section]:
     scores = all_scores(comparisons)
-    if len(references := _only(scores[scores["missing_rate"] == 0], OURS, *REFERENCES[1:], REFERENCES[0])):
+    if len(references := _only(scores[scores["missing_rate"] == 0], OURS, *OPTIONAL_REFERENCES, ALL_COLUMNS)):
         yield Section(
             "Random columns, PCA and LDA",
             "At the same dimension, averaged over the classifiers. PCA and LDA still need every column to be measured, "

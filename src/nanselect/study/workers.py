@@ -1,5 +1,6 @@
-"""Runs a node's fits in parallel, here or on a Dask cluster, through the cache."""
+"""Runs a stage's fits in parallel, here or on a Dask cluster, through the cache."""
 
+import logging
 import os
 import sys
 import time
@@ -20,29 +21,44 @@ from nanselect.study.settings import Work
 from nanselect.study.storage import code_version
 from nanselect.study.worker_process import start_worker
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Workers:
-    """The `Runner` that pipelines use. Every fit gets one thread, so `n_jobs` changes no result."""
+    """The `Runner` that stages use. Every fit gets one thread, so `n_jobs` changes no result."""
 
     execution: Work
 
     def __call__(self, function: Callable[..., Any], experiment: Experiment, jobs: Sequence[tuple], label: str) -> list:
-        start, cache = time.perf_counter(), FitCache(Path(self.execution.out), self.execution.cache_mb)
+        start = time.perf_counter()
         label = f"{self.execution.table}: {label}" if self.execution.table else label
-        context = (code_version(), function.__qualname__, experiment.fingerprint)
-        keys = [joblib.hash((context, _by_value(job))) for job in jobs]
-        results = [cache.get(key) for key in keys]
+        cache = self._cache()
+        keys = self._keys(function, experiment, jobs) if cache else []
+        results = [cache.get(key) for key in keys] if cache else [None] * len(jobs)
         todo = [place for place, result in enumerate(results) if result is None]
         if todo:
             finished = self._run(experiment, [partial(_attempt, place, function, jobs[place]) for place in todo])
-            for place, result in tqdm(finished, label, len(todo), leave=False, disable=None):
+            hidden = None if self.execution.progress else True  # None hides the bar unless there is a terminal
+            for place, result in tqdm(finished, label, len(todo), leave=False, disable=hidden):
                 results[place] = result
-                if not _failed(result):
+                # A failure may be bad luck, such as too little memory, so it is tried again on the next run.
+                if cache and not _failures(result):
                     cache.put(keys[place], result)
-        cached = f", {len(jobs) - len(todo)} from the cache" if len(todo) < len(jobs) else ""
-        print(f"{label}: {len(jobs)} jobs{cached}, {time.perf_counter() - start:.1f} s", file=sys.stderr)
+        self._log_failures(label, results)
+        if self.execution.progress:
+            cached = f", {len(jobs) - len(todo)} from the cache" if len(todo) < len(jobs) else ""
+            print(f"{label}: {len(jobs)} jobs{cached}, {time.perf_counter() - start:.1f} s", file=sys.stderr)
         return results
+
+    def _cache(self) -> FitCache | None:
+        if self.execution.cache is None or not self.execution.cache_mb:
+            return None
+        return FitCache(Path(self.execution.cache), self.execution.cache_mb)
+
+    def _keys(self, function: Callable[..., Any], experiment: Experiment, jobs: Sequence[tuple]) -> list[str]:
+        context = (code_version(), function.__qualname__, experiment.fingerprint)
+        return [joblib.hash((context, _by_value(job))) for job in jobs]
 
     def _run(self, experiment: Experiment, tasks: list[Callable[[Experiment], Any]]) -> Iterator[Any]:
         if self.execution.scheduler:
@@ -53,6 +69,21 @@ class Workers:
             parallel = joblib.Parallel(self.execution.n_jobs, return_as="generator_unordered", pre_dispatch="3*n_jobs")
             yield from parallel(joblib.delayed(task)(experiment) for task in tasks)
 
+    def _log_failures(self, label: str, results: list[Any]) -> None:
+        """One traceback for each different fault, however many fits met it."""
+        faults = {failure.message: failure for result in results for failure in _failures(result)}
+        for fault in faults.values():
+            if fault.is_finding:
+                continue
+            entry = f"{label}: a fit failed.\n{fault.traceback}"
+            if self.execution.log is None:
+                logger.error(entry)
+                continue
+            log = Path(self.execution.log)
+            log.parent.mkdir(parents=True, exist_ok=True)
+            with log.open("a", encoding="utf-8") as stream:
+                print(time.strftime("%Y-%m-%d %H:%M:%S"), entry, file=stream)
+
 
 def _attempt(place: int, function: Callable[..., Any], job: tuple, experiment: Experiment) -> tuple[int, Any]:
     try:
@@ -61,9 +92,10 @@ def _attempt(place: int, function: Callable[..., Any], job: tuple, experiment: E
         return place, Failure.of(error)
 
 
-def _failed(result: Any) -> bool:
-    """A failure may be bad luck, such as too little memory, so it is tried again on the next run."""
-    return any(isinstance(part, Failure) for part in (result.values() if isinstance(result, dict) else [result]))
+def _failures(result: Any) -> list[Failure]:
+    """A job that fits several models gives a result for each."""
+    parts = result.values() if isinstance(result, dict) else [result]
+    return [part for part in parts if isinstance(part, Failure)]
 
 
 def _by_value(job: tuple) -> list[str]:

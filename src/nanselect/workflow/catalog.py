@@ -3,13 +3,33 @@
 from pathlib import Path
 from typing import Any
 
-from nanselect.tables.options import ReadOptions
-from nanselect.workflow.study import Study
+import yaml
+from kedro.io.core import parse_dataset_definition
+from parse import parse
 
-Entries = dict[str, dict[str, Any]]
+from nanselect.workflow.datasets import StudyDataset
+from nanselect.workflow.locations import CONF
+from nanselect.workflow.study import ProjectStudy
+
+Entry = dict[str, Any]
 
 
-def expand(entries: Entries, studies: list[Study], comparison_folder: Path | None) -> Entries:
+def packaged_entries() -> dict[str, Entry]:
+    entries = yaml.safe_load((CONF / "base" / "catalog.yml").read_text(encoding="utf-8"))
+    return {name: entry for name, entry in entries.items() if not name.startswith("_") and "stage" in entry}
+
+
+def find_own_entry(entries: dict[str, Entry], name: object, try_factories: bool) -> Entry | None:
+    """The user's catalog entry of that name, or their dataset factory that matches it."""
+    own = {pattern: entry for pattern, entry in entries.items() if "stage" not in entry}
+    if not isinstance(name, str) or name in own:
+        return own.get(str(name))
+    # A catch-all such as "{default}" would take a misspelt file name for a dataset.
+    factories = [pattern for pattern in own if try_factories and not parse(pattern, "*")]
+    return next((own[pattern] for pattern in factories if parse(pattern, name)), None)
+
+
+def expand(entries: dict[str, Entry], studies: list[ProjectStudy], comparison_folder: Path | None) -> dict[str, Entry]:
     """An entry that names a `stage` exists once for each study; one with {selector}, for each of its selectors too."""
     catalog = {}
     for pattern, template in entries.items():
@@ -23,26 +43,12 @@ def expand(entries: Entries, studies: list[Study], comparison_folder: Path | Non
             for study in studies:
                 for selector in (study.settings.selectors or []) if "{selector}" in pattern else [""]:
                     name = study.prefix + pattern.replace("{selector}", selector)
-                    catalog[name] = _settled(entry, stage, study, selector)
+                    catalog[name] = _for_study(entry, stage, study, selector)
     return catalog
 
 
-def _settled(entry: dict[str, Any], stage: str, study: Study, selector: str) -> dict[str, Any]:
-    """Give a dataset what only the study knows."""
+def _for_study(entry: Entry, stage: str, study: ProjectStudy, selector: str) -> Entry:
     if "filepath" in entry:
         entry = entry | {"filepath": str(study.folder / entry["filepath"].replace("{selector}", selector))}
-    kind = entry["type"].rpartition(".")[2]
-    if kind == "SourceDataset" and study.catalog_entry is not None:
-        return {"metadata": entry.get("metadata"), **study.catalog_entry}
-    if kind == "SourceDataset":
-        files = {"filepath": study.file, "holdout": study.holdout_file}
-        return (
-            entry
-            | {key: file and str(file) for key, file in files.items()}
-            | {"options": study.settings.part(ReadOptions)}
-        )
-    if kind == "SelectionDataset":
-        return entry | {"filepath": study.selection_file and str(study.selection_file)}
-    if kind in ("StageDataset", "StageTableDataset"):
-        return entry | {"stage": stage, "folder": str(study.folder), "settings": study.made_with(stage)}
-    return entry
+    dataset_class, _ = parse_dataset_definition({"type": entry["type"]})
+    return dataset_class.entry_for(study, stage, entry) if issubclass(dataset_class, StudyDataset) else entry

@@ -1,69 +1,89 @@
 """Reads conf and the command line into studies, and shapes the catalog and the parameters to them."""
 
+import re
 import warnings
+from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-from kedro.config import OmegaConfigLoader
+from kedro.config import MissingConfigException, OmegaConfigLoader
 from kedro.utils import find_kedro_project
 
 from nanselect.errors import unknown
-from nanselect.replications.downloads import download
-from nanselect.study.settings import Settings
-from nanselect.study.storage import replacing
-from nanselect.workflow.catalog import expand
-from nanselect.workflow.study import Study, short_hash
+from nanselect.replications.settings import Replication
+from nanselect.study.settings import TABLE_PARAMETERS, Settings
+from nanselect.study.study import short_hash
+from nanselect.workflow.catalog import expand, find_own_entry, packaged_entries
+from nanselect.workflow.locations import CONF
+from nanselect.workflow.parameters import STAGE_PARAMETERS, ProjectSettings, check_other_parameters, own_part
+from nanselect.workflow.study import EXAMPLE, ProjectStudy
 
 PER_RUN = ("tables", "datasets", "comparison")
 
 
 class StudyConfigLoader(OmegaConfigLoader):
-    """The pipeline registry is given no config, so it asks `latest`, which Kedro creates before it builds the DAG."""
-
-    latest: ClassVar["StudyConfigLoader | None"] = None
+    """It reads the input's bytes, to name the study's folder, but fetches and writes nothing."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        # Kedro registers its resolvers in a way that omegaconf 2.4 deprecates.
+        # Kedro registers its resolvers, now and at each read, in a way that omegaconf 2.4 deprecates.
         warnings.filterwarnings("ignore", message=r".*register_new_resolver.*")
         super().__init__(*args, **kwargs)
-        StudyConfigLoader.latest = self
 
     def __getitem__(self, key: str) -> dict[str, Any]:
         if key == "parameters":
             parameters = dict(self._parameters)
             for study in self.studies:
-                stages = {"stages": study.node_parameters()}
+                stages = {STAGE_PARAMETERS: study.node_parameters()}
                 parameters |= {study.name: stages} if study.name else stages
             return parameters
         if key == "catalog":
             return expand(self._catalog, self.studies, self.comparison_folder)
+        if key == "credentials":
+            return self._credentials()
         return super().__getitem__(key)
 
     @cached_property
-    def studies(self) -> list[Study]:
-        root = Settings.checked(self._parameters)
-        if not root.tables or "input" in self.runtime_params:
-            return [self._study(None, root)]
+    def project(self) -> ProjectSettings:
+        return ProjectSettings.checked(own_part(ProjectSettings, self._parameters))
+
+    @cached_property
+    def studies(self) -> list[ProjectStudy]:
+        if not self.project.tables or "input" in self.runtime_params:
+            return [self._study(None, self._parameters)]
         shared = {key: value for key, value in self._parameters.items() if key not in PER_RUN}
         typed = {key: value for key, value in shared.items() if key in self.runtime_params}
-        tables = {name: Settings.checked(shared | own | typed) for name, own in root.tables.items()}
+        tables = {name: shared | own | typed for name, own in self.project.tables.items()}
         # A file's name stands for every table that reads it.
-        names = {name: {name, Path(settings.input or name).stem} for name, settings in tables.items()}
-        for wanted in root.datasets:
-            if not any(wanted in known for known in names.values()):
-                raise unknown("dataset", wanted, tables)
-        chosen = [name for name in tables if not root.datasets or names[name] & set(root.datasets)]
-        return [self._study(name, tables[name]) for name in chosen]
+        names = {name: {name, Path(str(parameters.get("input") or name)).stem} for name, parameters in tables.items()}
+        wanted = self.project.datasets
+        for dataset in wanted:
+            if not any(dataset in known for known in names.values()):
+                raise unknown("dataset", dataset, tables)
+        return [self._study(name, tables[name]) for name in tables if not wanted or names[name] & set(wanted)]
 
     @property
     def comparison(self) -> str | None:
-        return self._parameters.get("comparison") if self.studies[0].name else None
+        shared = Replication.checked(own_part(Replication, self._parameters))
+        return shared.comparison if self.studies[0].name else None
 
     @property
     def comparison_folder(self) -> Path | None:
         mark = short_hash([study.folder.name for study in self.studies])
-        return None if self.comparison is None else self.studies[0].out / f"{self.comparison}-{mark}"
+        return None if self.comparison is None else self.studies[0].folder.with_name(f"{self.comparison}-{mark}")
+
+    def check_for_typos(self, used: Collection[str]) -> None:
+        """`used` are the parameters that nodes read."""
+        undeclared = self.runtime_params.keys() - self._named_in_conf()
+        for parameters in self._parameters, *self.project.tables.values():
+            check_other_parameters(parameters, undeclared, used)
+
+    def _named_in_conf(self) -> set[str]:
+        """Top-level keys, and names in `${runtime_params:NAME}`. Kedro shows conf only with typed values merged in."""
+        folders = [Path(self.conf_source, env) for env in (self.base_env, self.env or self.default_run_env)]
+        texts = [file.read_text(encoding="utf-8") for folder in folders for file in folder.rglob("*.y*ml")]
+        return {name for text in texts for name in re.findall(r"(?:^|runtime_params:\s*)([\w-]+)", text, re.MULTILINE)}
 
     @cached_property
     def _parameters(self) -> dict[str, Any]:
@@ -71,35 +91,58 @@ class StudyConfigLoader(OmegaConfigLoader):
 
     @cached_property
     def _catalog(self) -> dict[str, Any]:
-        return super().__getitem__("catalog")
+        """A conf that was copied from an earlier release lacks the newer datasets."""
+        return packaged_entries() | super().__getitem__("catalog")
 
-    def _study(self, name: str | None, settings: Settings) -> Study:
-        entry = self._catalog.get(settings.input or "")
-        entry = None if entry is None or "stage" in entry else entry
-        file = None if settings.input is None or entry is not None else self._table_path("input", settings)
-        if file is not None and settings.download is not None and not file.exists():
-            table = download(settings.download, file)
-            with replacing(file) as draft:
-                table.to_parquet(draft)
-        holdout = self._table_path("holdout", settings)
-        return Study(
-            name,
+    def _credentials(self) -> dict[str, Any]:
+        """Those in conf/local, the one folder that is neither committed nor packaged, serve every environment."""
+        credentials: dict[str, Any] = {}
+        if self.env not in (None, self.default_run_env):
+            local = OmegaConfigLoader(self.conf_source, base_env=self.default_run_env, env=self.default_run_env)
+            with suppress(MissingConfigException):
+                credentials |= local["credentials"]
+        with suppress(MissingConfigException):
+            credentials |= super().__getitem__("credentials")
+        return credentials
+
+    def _study(self, name: str | None, parameters: dict[str, Any]) -> ProjectStudy:
+        settings = Settings.checked(own_part(Settings, parameters))
+        project = ProjectSettings.checked(own_part(ProjectSettings, parameters))
+        files = settings.files(lambda parameter, path: self._table_path(parameter, path, project.data_dir))
+        entries = {}
+        for parameter in TABLE_PARAMETERS:
+            is_absent = parameter in files and not files[parameter].exists()
+            entry = find_own_entry(self._catalog, getattr(settings, parameter), try_factories=is_absent)
+            if entry is not None:
+                entries[parameter] = entry
+                files.pop(parameter, None)
+        return ProjectStudy(
             settings,
+            title=Path(settings.input or EXAMPLE).name,
             out=self._path("out", settings.out),
-            file=file,
-            catalog_entry=entry,
-            holdout_file=holdout if settings.holdout is not None and holdout.is_file() else None,
-            selection_file=None if settings.selection is None else self._path("selection", settings.selection),
+            files=files,
+            frames=tuple(entries),
+            typed=frozenset(self.runtime_params),
+            name=name,
+            replication=Replication.checked(own_part(Replication, parameters)),
+            catalog_entries=entries,
+            selection_file=None if project.selection is None else self._path("selection", project.selection),
+            in_data_dir=project.data_dir is not None,
         )
 
-    def _table_path(self, parameter: str, settings: Settings) -> Path:
-        value = str(getattr(settings, parameter))
-        if settings.data_dir is None or parameter in self.runtime_params:
-            return self._path(parameter, value)
-        return self._path("data_dir", settings.data_dir) / value
+    def _table_path(self, parameter: str, path: str, data_dir: str | None) -> Path:
+        if data_dir is None or parameter in self.runtime_params:
+            return self._path(parameter, path)
+        return self._path("data_dir", data_dir) / path
 
-    def _path(self, parameter: str, value: str) -> Path:
+    def _path(self, parameter: str, path: str) -> Path:
         """A typed path starts where the user is; one in conf starts at the project."""
-        here = Path.cwd()
-        start = here if parameter in self.runtime_params else find_kedro_project(here) or here
-        return start / Path(value).expanduser()
+        start = Path.cwd() if parameter in self.runtime_params else self._project_folder
+        return start / Path(path).expanduser()
+
+    @cached_property
+    def _project_folder(self) -> Path:
+        """The Kedro project that the user is in, if the conf is that project's; otherwise the current folder."""
+        project = find_kedro_project(Path.cwd())
+        is_ours = project in (CONF.parent, Path(self.conf_source).resolve().parent)
+        return project if project is not None and is_ours else Path.cwd()

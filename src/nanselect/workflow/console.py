@@ -7,26 +7,22 @@ from kedro.io import CatalogProtocol
 from kedro.pipeline import Pipeline
 
 from nanselect.evaluation.experiment import Failure
-from nanselect.workflow.study import Study
+from nanselect.study.answer import answer_lines, printable
+from nanselect.workflow.study import ProjectStudy
 
 
-def print_outcome(study: Study, pipeline: Pipeline, catalog: CatalogProtocol) -> list[str]:
-    """Print the study's answer, or where its stages were saved. Gives the failures that the run met."""
+def print_outcome(study: ProjectStudy, pipeline: Pipeline, catalog: CatalogProtocol, earlier: Path | None) -> list[str]:
+    """Print the study's answer, or where its stages were saved. Gives the failures that the run met.
+
+    `earlier` is where the results that this run replaced were kept.
+    """
     prefix = study.prefix
     made = {name.removeprefix(prefix) for name in pipeline.all_outputs() if name.startswith(prefix)}
-    folder = _short(study.folder)
+    folder = short_path(study.folder)
     if "summary" in made:
         summary = catalog.load(f"{prefix}summary")
-        low, high = summary["interval"]
-        _print(
-            "",
-            *(f"Warning: {warning}" for warning in summary["warnings"] if warning not in summary["failures"]),
-            f"{study.name}: {summary['headline']}" if study.name else summary["headline"],
-            f"Columns: {', '.join(summary['selected'])}",
-            f"Score:   {summary['score']:.3f} ({low:.3f} to {high:.3f}) {summary['metric']}, "
-            f"by {summary['selector']} with {summary['classifier']}",
-            f"Report:  {folder / 'report.html'}",
-        )
+        kept = [] if earlier is None else [f"Earlier: {short_path(earlier)} has the selection that this one replaces"]
+        _print("", *answer_lines(summary, study.name), *kept, f"Report:  {folder / 'report.html'}")
         return summary["failures"]
     if "apply_checks" in made:
         checks = catalog.load(f"{prefix}apply_checks")
@@ -49,16 +45,14 @@ def print_outcome(study: Study, pipeline: Pipeline, catalog: CatalogProtocol) ->
 
 
 def print_comparison(folder: Path) -> None:
-    _print("", f"Comparison: {_short(folder) / 'report.html'}")
+    _print("", f"Comparison: {short_path(folder) / 'report.html'}")
 
 
-def _short(folder: Path) -> Path:
+def short_path(folder: Path) -> Path:
     return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
 
 
 def _print(*lines: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
-        # A column's name must not be able to steer the terminal.
-        plain = "".join(character if character.isprintable() else " " for character in line)
-        print(plain.encode(encoding, "backslashreplace").decode(encoding))
+        print(printable(line).encode(encoding, "backslashreplace").decode(encoding))

@@ -1,29 +1,38 @@
 """The catalog's datasets: the user's table, the stages' intermediates, and the result files."""
 
 import json
-import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import joblib
-import pandas as pd
 from kedro.io import AbstractDataset, DatasetError
 from kedro_datasets._typing import JSONPreview, TablePreview
 
 from nanselect.errors import InputError
+from nanselect.evaluation.study_table import StudyTable
 from nanselect.models.stored_selection import StoredSelection
-from nanselect.reporting.spreadsheet import write_csv
+from nanselect.replications.downloads import download
+from nanselect.study.publishing import discard_drafts, draft_of, publish, read_result, write_draft
 from nanselect.study.storage import code_version, replacing
-from nanselect.tables.audit.holdout import append_held_out
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.reading import RawTable, read_raw
 from nanselect.workflow.previews import as_json, as_rows
-from nanselect.workflow.study import EXAMPLE_TARGET
+from nanselect.workflow.study import EXAMPLE_TARGET, ProjectStudy
 
 
-class _FileDataset(AbstractDataset):
+class StudyDataset(AbstractDataset):
+    """A file of one study."""
+
     def __init__(self, filepath: str | None, metadata: dict[str, Any] | None = None) -> None:
-        self._filepath, self.metadata = filepath, metadata
+        self._filepath = filepath
+        self.metadata = metadata
+
+    @classmethod
+    def entry_for(cls, study: ProjectStudy, stage: str, entry: dict[str, Any]) -> dict[str, Any]:
+        """Its catalog entry, with the arguments that only the study knows."""
+        return entry
 
     @property
     def path(self) -> Path:
@@ -39,29 +48,54 @@ class _FileDataset(AbstractDataset):
         return {"filepath": self._filepath}
 
 
-class SourceDataset(_FileDataset):
-    """The user's file, or scikit-learn's digits when there is none."""
+class SourceDataset(StudyDataset):
+    """The file that a parameter names. Without an `input`, it is scikit-learn's digits."""
 
     def __init__(
-        self, filepath: str | None, holdout: str | None, options: dict[str, Any], metadata: dict[str, Any] | None = None
+        self,
+        filepath: str | None,
+        options: dict[str, Any],
+        parameter: str = "input",
+        public_table: str | None = None,
+        metadata: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(filepath, metadata)
-        self._holdout, self._options = holdout, ReadOptions(**options)
+        self._options = ReadOptions(**options)
+        self._parameter = parameter
+        self._public_table = public_table
+
+    @classmethod
+    def entry_for(cls, study: ProjectStudy, stage: str, entry: dict[str, Any]) -> dict[str, Any]:
+        file = study.files.get(entry.get("parameter", "input"))
+        options = study.settings.part(ReadOptions)
+        return entry | {"filepath": file and str(file), "options": options, "public_table": study.replication.download}
 
     def load(self) -> RawTable:
+        if self._parameter == "input" and self._public_table is not None and not self.path.exists():
+            table = download(self._public_table, self.path)
+            with replacing(self.path) as draft:
+                table.to_parquet(draft)
+        return self._read()
+
+    def preview(self) -> TablePreview:
+        return as_rows(self._read().frame)
+
+    def _read(self) -> RawTable:
         if self._filepath is not None:
-            table = read_raw(self._filepath, self._options)
-            return table if self._holdout is None else append_held_out(table, read_raw(self._holdout, self._options))
+            return read_raw(self._filepath, self._options)
+        if self._parameter != "input":
+            raise InputError(f"This study has no {self._parameter} file.")
         from sklearn.datasets import load_digits
 
         return RawTable(load_digits(as_frame=True).frame.rename(columns={"target": EXAMPLE_TARGET}))
 
-    def preview(self) -> TablePreview:
-        return as_rows(self.load().frame)
 
-
-class SelectionDataset(_FileDataset):
+class SelectionDataset(StudyDataset):
     """The `selection.json` of an earlier run."""
+
+    @classmethod
+    def entry_for(cls, study: ProjectStudy, stage: str, entry: dict[str, Any]) -> dict[str, Any]:
+        return entry | {"filepath": study.selection_file and str(study.selection_file)}
 
     def load(self) -> StoredSelection:
         if self._filepath is None:
@@ -69,26 +103,39 @@ class SelectionDataset(_FileDataset):
         return StoredSelection.read(self.path)
 
 
-class StageDataset(_FileDataset):
+class StageDataset(StudyDataset):
     """A stage's output, stamped with the data, settings and code that made it. It refuses to load under others.
 
     Arrays are mapped from disk, so nodes and workers share one copy of a large table.
     """
 
     def __init__(
-        self, filepath: str, stage: str, folder: str, settings: dict[str, Any], metadata: dict[str, Any] | None = None
+        self,
+        filepath: str,
+        stage: str,
+        folder: str,
+        settings: dict[str, Any],
+        can_change_unseen: bool,
+        metadata: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(filepath, metadata)
-        self._stage, self._settings = stage, settings
+        self._stage = stage
+        self._settings = settings
+        self._can_change_unseen = can_change_unseen
         self._stamp_path = self.path.with_suffix(".stamp")
         # A catalog dataset can change under the same folder name, so the ingested table's own hash is tracked.
         self._digest_path = Path(folder) / "intermediate" / "table.digest"
+
+    @classmethod
+    def entry_for(cls, study: ProjectStudy, stage: str, entry: dict[str, Any]) -> dict[str, Any]:
+        stamp = {"stage": stage, "settings": study.made_with(stage), "can_change_unseen": study.can_change_unseen}
+        return entry | stamp | {"folder": str(study.folder)}
 
     def save(self, data: Any) -> None:
         with replacing(self.path) as draft:
             joblib.dump(data, draft)
             self._stamp_path.unlink(missing_ok=True)  # a crash from here on leaves no stamp, never a wrong one
-        if hasattr(data, "digest"):
+        if isinstance(data, StudyTable):
             with replacing(self._digest_path) as draft:
                 draft.write_text(data.digest)
         with replacing(self._stamp_path) as draft:
@@ -106,7 +153,8 @@ class StageDataset(_FileDataset):
         return as_json(self.load())
 
     def _exists(self) -> bool:
-        return self._fault() is None
+        """--only-missing-outputs skips what exists, so nothing does whose source may have changed."""
+        return not self._can_change_unseen and self._fault() is None
 
     def _stamp(self) -> dict[str, Any]:
         digest = self._digest_path.read_text() if self._stage != "ingestion" and self._digest_path.exists() else None
@@ -131,43 +179,36 @@ class StageTableDataset(StageDataset):
         return as_rows(self.load())
 
 
-class ResultDataset(_FileDataset):
+class ResultDataset(StudyDataset):
     """A result file, in the format of its suffix.
 
-    It is saved under a hidden name, and published with the others once the whole run has succeeded. A crash or a full
-    disk therefore leaves the earlier results whole, and matching one another.
+    During a run it is held back as a draft, and published with the others once the whole run has succeeded. A crash
+    or a full disk therefore leaves the earlier results whole, and matching one another.
     """
 
-    _pending: Path | None = None
+    _is_held_back = False
+
+    @contextmanager
+    def held_back(self) -> Iterator[None]:
+        discard_drafts([self.path])  # a killed run may have left one
+        self._is_held_back = True
+        try:
+            yield
+        finally:
+            self._is_held_back = False
+            discard_drafts([self.path])
+
+    @property
+    def has_draft(self) -> bool:
+        return self._is_held_back and draft_of(self.path).exists()
 
     def save(self, data: Any) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._pending = pending = self.path.with_name(f".{self.path.name}.pending")
-        if self.path.suffix == ".csv":
-            write_csv(data, pending)
-        elif self.path.suffix == ".parquet":
-            data.to_parquet(pending)
-        else:
-            text = json.dumps(data, indent=2, ensure_ascii=False) + "\n" if self.path.suffix == ".json" else data
-            pending.write_text(text, encoding="utf-8")
-        with pending.open("rb+") as written:
-            os.fsync(written.fileno())
+        write_draft(data, self.path)
+        if not self._is_held_back:
+            publish([self.path])
 
     def load(self) -> Any:
-        path = self._pending or self.path
-        if self.path.suffix == ".csv":
-            return pd.read_csv(path, keep_default_na=False, na_values=[""])
-        if self.path.suffix == ".parquet":
-            return pd.read_parquet(path)
-        text = path.read_text(encoding="utf-8")
-        return json.loads(text) if self.path.suffix == ".json" else text
-
-    def finish(self, publish: bool) -> None:
-        if self._pending is not None and publish:
-            self._pending.replace(self.path)
-        elif self._pending is not None:
-            self._pending.unlink(missing_ok=True)
-        self._pending = None
+        return read_result(self.path, self.has_draft)
 
     def _exists(self) -> bool:
         return False  # it carries no stamp, so --only-missing-outputs must not trust it

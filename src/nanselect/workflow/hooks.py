@@ -1,11 +1,11 @@
-"""What happens around a run: locking its folders, publishing its results and printing the answer."""
+"""What happens around a run: its last checks, locking its folders, publishing its results and printing the answer."""
 
-import sys
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from kedro.framework import project
 from kedro.framework.hooks import hook_impl
 from kedro.io import CatalogProtocol
 from kedro.pipeline import Pipeline
@@ -13,9 +13,13 @@ from kedro.pipeline import Pipeline
 from nanselect.errors import InputError
 from nanselect.study import cluster
 from nanselect.study.cache import FitCache
-from nanselect.workflow.console import print_comparison, print_outcome
+from nanselect.study.publishing import publish
+from nanselect.study.storage import locked
+from nanselect.study.study import FAILURE_LOG
+from nanselect.workflow.config import StudyConfigLoader
+from nanselect.workflow.console import print_comparison, print_outcome, short_path
+from nanselect.workflow.dag import current_config
 from nanselect.workflow.datasets import ResultDataset
-from nanselect.workflow.study import Study
 
 
 class PartialFailure(Exception):
@@ -24,54 +28,65 @@ class PartialFailure(Exception):
 
 class RunHooks:
     def __init__(self) -> None:
-        self._locks = ExitStack()
-        self._studies: list[Study] = []
-        self._comparison_folder: Path | None = None
+        self._cleanup = ExitStack()  # releases the locks, and drops whatever was not published
+        self._results: list[ResultDataset] = []
+        self._config: StudyConfigLoader
 
     @hook_impl
-    def after_context_created(self, context: Any) -> None:
-        self._studies, self._comparison_folder = context.config_loader.studies, context.config_loader.comparison_folder
+    def before_pipeline_run(self, run_params: dict[str, Any], pipeline: Pipeline, catalog: CatalogProtocol) -> None:
+        self._cleanup.close()  # Kedro calls no hook on Ctrl-C, so an earlier run in this process may have left some
+        self._config = current_config()
+        _check_run(self._config, run_params, pipeline)
+        studies = self._config.studies
+        for folder in sorted({study.folder for study in studies}):  # one order, so two runs cannot deadlock
+            self._cleanup.enter_context(locked(folder))
+        for cache in {FitCache(study.cache_folder, study.settings.cache_mb) for study in studies}:
+            self._cleanup.callback(cache.trim)
+        outputs = [catalog.get(name) for name in sorted(pipeline.all_outputs())]
+        self._results = [dataset for dataset in outputs if isinstance(dataset, ResultDataset)]
+        for dataset in self._results:
+            self._cleanup.enter_context(dataset.held_back())
 
     @hook_impl
-    def before_pipeline_run(self, pipeline: Pipeline) -> None:
-        applying = any("apply" in node.tags for node in pipeline.nodes)
-        for study in self._studies:
-            if study.selection_file is not None and not applying:
-                raise InputError("selection= is for the apply pipeline: add --pipelines apply.")
-            if applying and study.given.input is None:
-                raise InputError("The apply pipeline needs input=FILE: the new table to cut down.")
-            if study.settings.scheduler:
-                cluster.connect(study.settings.scheduler)
-        for folder in sorted(study.folder for study in self._studies):  # one order, so two runs cannot deadlock
-            (folder.parent / ".locks").mkdir(parents=True, exist_ok=True)
-            lock = FileLock(folder.parent / ".locks" / folder.name)
-            try:
-                lock.acquire(timeout=0)
-            except Timeout:
-                print(f"Waiting for another run in {folder}", file=sys.stderr)
-                lock.acquire()
-            self._locks.callback(lock.release)
-
-    @hook_impl
-    def on_pipeline_error(self, pipeline: Pipeline, catalog: CatalogProtocol) -> None:
-        self._finish(pipeline, catalog, publish=False)
+    def on_pipeline_error(self) -> None:
+        self._cleanup.close()
 
     @hook_impl
     def after_pipeline_run(self, pipeline: Pipeline, catalog: CatalogProtocol) -> None:
-        with self._locks.pop_all():
-            self._finish(pipeline, catalog, publish=True)
-            failures = [failure for study in self._studies for failure in print_outcome(study, pipeline, catalog)]
-        if self._comparison_folder is not None and "comparison_report" in pipeline.all_outputs():
-            print_comparison(self._comparison_folder)
-        if failures:
-            raise PartialFailure(f"{' '.join(dict.fromkeys(failures))} The other results were kept.")
+        faults = []
+        with self._cleanup:
+            earlier = self._publish()
+            for study in self._config.studies:
+                failures = print_outcome(study, pipeline, catalog, earlier.get(study.folder))
+                if failures:
+                    faults += [*failures, f"Tracebacks are in {short_path(study.folder / FAILURE_LOG)}."]
+        comparison_folder = self._config.comparison_folder
+        if comparison_folder is not None and "comparison_report" in pipeline.all_outputs():
+            print_comparison(comparison_folder)
+        if faults:
+            raise PartialFailure(f"{' '.join(dict.fromkeys(faults))} The other results were kept.")
 
-    def release(self) -> None:
-        self._locks.close()
+    def _publish(self) -> dict[Path, Path | None]:
+        """For each folder, where its earlier results went, if they were kept."""
+        by_folder = defaultdict(list)
+        for dataset in self._results:
+            if dataset.has_draft:
+                by_folder[dataset.path.parent].append(dataset.path)
+        return {folder: publish(paths) for folder, paths in by_folder.items()}
 
-    def _finish(self, pipeline: Pipeline, catalog: CatalogProtocol, publish: bool) -> None:
-        for name in sorted(pipeline.all_outputs()):
-            if isinstance(dataset := catalog.get(name), ResultDataset):
-                dataset.finish(publish)
-        for cache in {FitCache(study.out, study.settings.cache_mb) for study in self._studies}:
-            cache.trim()
+
+def _check_run(config: StudyConfigLoader, run_params: dict[str, Any], pipeline: Pipeline) -> None:
+    if "ParallelRunner" in str(run_params.get("runner")):
+        raise InputError("ParallelRunner is not supported, nor needed: each node runs its fits on n_jobs cores.")
+    if (run_params.get("runtime_params") or {}) != config.runtime_params:
+        raise InputError("Another Kedro session started in this process meanwhile. Run one at a time in a process.")
+    inputs = {name for each in project.pipelines.values() for name in each.inputs()}
+    config.check_for_typos({name.removeprefix("params:").partition(".")[0] for name in inputs if "params:" in name})
+    is_applying = any("apply" in node.tags for node in pipeline.nodes)
+    for study in config.studies:
+        if study.selection_file is not None and not is_applying:
+            raise InputError("selection= is for the apply pipeline: add --pipelines apply.")
+        if is_applying and study.given.input is None:
+            raise InputError("The apply pipeline needs input=FILE: the new table to cut down.")
+        if study.settings.scheduler:
+            cluster.connect(study.settings.scheduler)

@@ -14,11 +14,12 @@ from nanselect.evaluation.evidence import Evidence
 from nanselect.evaluation.predictions import Predictions
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.preprocessing.columns import dense
+from nanselect.tables.repair.repairs import RepairedTable
 
 ROWS, COLUMNS, ENTRIES = 10, 20, 30
 
 
-def as_rows(content: pd.DataFrame | StudyTable | Predictions | Evidence) -> TablePreview:
+def as_rows(content: pd.DataFrame | StudyTable | Predictions | Evidence | RepairedTable) -> TablePreview:
     if isinstance(content, StudyTable):
         cells = content.cells(np.arange(min(ROWS, content.n_rows)), np.arange(min(COLUMNS, content.n_columns)))
         content = (
@@ -26,6 +27,8 @@ def as_rows(content: pd.DataFrame | StudyTable | Predictions | Evidence) -> Tabl
         )
     elif isinstance(content, Predictions):
         content = content.pooled().sort_values("score", ascending=False)
+    elif isinstance(content, RepairedTable):
+        content = content.frame
     elif isinstance(content, Evidence):
         content = content.ranking
     return TablePreview(json.loads(content.iloc[:ROWS, :COLUMNS].to_json(orient="split", date_format="iso")))

@@ -12,25 +12,19 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from nanselect.errors import InputError, unknown
-from nanselect.workflow.hooks import PartialFailure, RunHooks
+from nanselect.workflow.hooks import PartialFailure
 
 EXPLAINED = (InputError, PartialFailure, OSError, MissingConfigException, YAMLError, OmegaConfBaseException)
 
 
 class PlainErrorSession(KedroSession):
     def run(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        # Kedro keeps the DAG for the life of the process, but ours depends on the parameters.
-        project.pipelines.configure("nanselect.pipeline_registry")
         try:
             return super().run(*args, **kwargs)
         except Exception as error:
             if (message := _explain(error, kwargs.get("pipeline_names") or [])) is None:
                 raise
             raise click.ClickException(" ".join(message.split())) from error
-        finally:
-            for hook in project.settings.HOOKS:
-                if isinstance(hook, RunHooks):
-                    hook.release()  # Kedro calls no hook on Ctrl-C
 
 
 def _explain(error: BaseException | None, pipeline_names: list[str]) -> str | None:
@@ -42,6 +36,8 @@ def _explain(error: BaseException | None, pipeline_names: list[str]) -> str | No
             return "A worker died or memory ran out. Finished fits are cached: run again, with a lower n_jobs."
         if isinstance(error, KeyError) and error.args and error.args[0] in pipeline_names:
             return str(unknown("pipeline", error.args[0], project.pipelines))
+        if isinstance(error, KeyError) and "Unable to find credentials" in str(error):
+            return f"There are no credentials {error.__cause__}. Put them in local/credentials.yml, in your conf."
         if isinstance(error, DatasetError) and error.__cause__ is None:
             return str(error)  # a mistake in the catalog
         error = error.__cause__

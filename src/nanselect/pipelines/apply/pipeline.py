@@ -1,9 +1,15 @@
 from kedro.pipeline import Node, Pipeline
 
 from nanselect.pipelines.apply.nodes import cut_down
-from nanselect.study.settings import Settings
+from nanselect.workflow.dag import for_each_study
+from nanselect.workflow.study import ProjectStudy
 
 
-def create_pipeline(_: Settings) -> Pipeline:
+def create_pipeline() -> Pipeline:
+    return for_each_study(study_pipeline)
+
+
+def study_pipeline(study: ProjectStudy) -> Pipeline:
     outputs = ["selected_csv", "selected_parquet", "apply_checks"]
-    return Pipeline([Node(cut_down, ["source", "stored_selection"], outputs, name="cut_down", tags="apply")])
+    inputs = [study.table_datasets["input"], "stored_selection"]
+    return Pipeline([Node(cut_down, inputs, outputs, name="cut_down", tags="apply")])

@@ -1,13 +1,18 @@
 from kedro.pipeline import Node, Pipeline
 
-from nanselect.pipelines.evaluation.nodes import explain_choice, pick_winner, plan_grid, predict_held_out
 from nanselect.pipelines.selection.pipeline import rankings_of
-from nanselect.study.settings import Settings
+from nanselect.study.stages.evaluation import explain_choice, pick_winner, plan_grid, predict_held_out
+from nanselect.workflow.dag import for_each_study
+from nanselect.workflow.study import ProjectStudy
 
 
-def create_pipeline(settings: Settings) -> Pipeline:
+def create_pipeline() -> Pipeline:
+    return for_each_study(study_pipeline, run="main")
+
+
+def study_pipeline(study: ProjectStudy) -> Pipeline:
     data = ["table", "masks", "folds"]
-    fitting = ["params:stages.evaluation", "params:stages.execution", *rankings_of(settings)]
+    fitting = ["params:stages.evaluation", "params:stages.execution", *rankings_of(study)]
     return Pipeline(
         [
             Node(

@@ -1,9 +1,17 @@
 from kedro.pipeline import Node, Pipeline
 
 from nanselect.pipelines.imputation.nodes import measure_imputers
-from nanselect.study.settings import Settings
+from nanselect.pipelines.preprocessing.pipeline import up_to_preprocessing
+from nanselect.workflow.dag import for_each_study
+from nanselect.workflow.study import ProjectStudy
 
 
-def create_pipeline(_: Settings) -> Pipeline:
+def create_pipeline() -> Pipeline:
+    return for_each_study(study_pipeline, run="imputation")
+
+
+def study_pipeline(study: ProjectStudy) -> Pipeline:
     inputs = ["table", "masks", "folds", "params:stages.missingness", "params:stages.execution"]
-    return Pipeline([Node(measure_imputers, inputs, "imputer_errors", name="measure_imputers")])
+    return up_to_preprocessing(study) + Pipeline(
+        [Node(measure_imputers, inputs, "imputer_errors", name="measure_imputers")]
+    )

@@ -1,10 +1,16 @@
 from kedro.pipeline import Node, Pipeline
 
-from nanselect.pipelines.reporting.nodes import draw_figures, write_report, write_selection, write_summary, write_tables
-from nanselect.study.settings import Settings
+from nanselect.study.stages.page import draw_figures, write_report
+from nanselect.study.stages.reporting import write_selection, write_summary, write_tables
+from nanselect.workflow.dag import for_each_study
+from nanselect.workflow.study import ProjectStudy
 
 
-def create_pipeline(_: Settings) -> Pipeline:
+def create_pipeline() -> Pipeline:
+    return for_each_study(study_pipeline, run="main")
+
+
+def study_pipeline(_: ProjectStudy) -> Pipeline:
     results = ["predictions", "headline", "evidence"]
     figures = ["score_by_size", "score_by_missing_rate", "gap_map"]
     summarised = ["table", "findings", "repairs", *results, "params:stages.origin"]

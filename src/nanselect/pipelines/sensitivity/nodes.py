@@ -11,8 +11,9 @@ from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import AS_IS
 from nanselect.replications.comparison import Comparison
 from nanselect.replications.sensitivity import sensitivity_section, sensitivity_table, shape_label
+from nanselect.replications.settings import Sensitivity
 from nanselect.reporting.page import render
-from nanselect.study.settings import Sensitivity, Work
+from nanselect.study.settings import Work
 from nanselect.study.workers import Workers
 
 DEFAULT_K = 10

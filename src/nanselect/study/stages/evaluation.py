@@ -1,3 +1,5 @@
+"""Score the subsets on held-out rows, pick a winner and gather the evidence."""
+
 from nanselect.evaluation.design import FoldStatistics, StudyFold
 from nanselect.evaluation.evidence import Evidence, gather_evidence
 from nanselect.evaluation.experiment import Experiment
@@ -14,13 +16,11 @@ from nanselect.study.workers import Workers
 
 def plan_grid(table: StudyTable, gaps: Missingness, settings: Evaluation) -> Grid:
     """It needs only the table, so it runs, and refuses a bad grid, before any selector is fitted."""
-    sizes, metric = subset_sizes(table, settings.k, settings.sizes), Metric.for_table(table, settings.metric)
+    sizes = subset_sizes(table, settings.k, settings.sizes)
+    metric = Metric.for_table(table, settings.metric)
     grid = Grid(sizes, settings.classifiers, metric, settings.references, settings.training_scores)
-    grid.check(
-        table,
-        len(settings.selectors or []),
-        1 + len(scenarios_for(table.features, gaps.missing_rates, gaps.mechanisms)),
-    )
+    n_scenarios = 1 + len(scenarios_for(table.features, gaps.missing_rates, gaps.mechanisms))
+    grid.check(table, len(settings.selectors or []), n_scenarios)
     return grid
 
 
@@ -40,7 +40,8 @@ def predict_held_out(
 
 def pick_winner(table: StudyTable, predictions: Predictions, settings: Evaluation) -> Headline:
     resampling = Resampling.of(predictions.rows, table.groups, table.time, settings.seed)
-    return find_headline(predictions, settings.k and min(settings.k, table.n_columns), resampling)
+    n_candidates = table.n_columns - len(table.adjusting)
+    return find_headline(predictions, settings.k and min(settings.k, n_candidates), resampling)
 
 
 def explain_choice(

@@ -1,16 +1,15 @@
+"""The content of the result files, apart from the page."""
+
 from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
-from plotly.graph_objects import Figure
 
 from nanselect.evaluation.evidence import Evidence
 from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.predictions import Predictions
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.models.stored_selection import StoredColumn, StoredSelection
-from nanselect.reporting import figures
-from nanselect.reporting.page import report_page
 from nanselect.reporting.summary import summarise
 from nanselect.tables.audit.roles import Findings
 from nanselect.tables.repair.repairs import Recipe
@@ -45,23 +44,3 @@ def write_selection(
     ]
     about = {"target": findings.target, "task": table.task, "selector": headline.selector, "rows": table.n_rows}
     return StoredSelection.model_validate(about | {"columns": columns}).model_dump(mode="json")
-
-
-def draw_figures(
-    table: StudyTable, predictions: Predictions, headline: Headline, evidence: Evidence
-) -> tuple[Figure, Figure, Figure]:
-    curves = (predictions.pooled(), predictions.metric.name, headline.chance, headline.classifier)
-    by_rate = figures.score_by_missing_rate(*curves, headline.k)
-    return figures.score_by_size(*curves), by_rate, figures.gap_map(table, evidence.ranking)
-
-
-def write_report(
-    summary: dict[str, Any],
-    predictions: Predictions,
-    evidence: Evidence,
-    by_size: Figure,
-    by_rate: Figure,
-    gaps: Figure,
-) -> str:
-    drawn = {"score_by_size": by_size, "score_by_missing_rate": by_rate, "gap_map": gaps}
-    return report_page(summary, evidence, predictions.pooled(), drawn)

@@ -1,15 +1,27 @@
+"""Repair the table's cells, and audit its columns and rows."""
+
 import pandas as pd
 
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.study.settings import Ingestion
-from nanselect.tables.audit.holdout import audit_with_holdout
+from nanselect.tables.audit.holdout import append_held_out, audit_with_holdout
 from nanselect.tables.audit.roles import Findings, audit_table
 from nanselect.tables.raw import RawTable
 from nanselect.tables.repair.repairs import Recipe, RepairedTable, repair_table
 
 
-def repair(source: RawTable | pd.DataFrame, settings: Ingestion) -> RepairedTable:
-    return repair_table(source if isinstance(source, RawTable) else RawTable(source), settings)
+def repair(
+    settings: Ingestion, input: RawTable | pd.DataFrame, holdout: RawTable | pd.DataFrame | None = None
+) -> RepairedTable:
+    """Each table comes under the name of its parameter."""
+    table = as_raw(input)
+    if holdout is not None:
+        table = append_held_out(table, as_raw(holdout))
+    return repair_table(table, settings)
+
+
+def as_raw(table: RawTable | pd.DataFrame) -> RawTable:
+    return table if isinstance(table, RawTable) else RawTable(table)
 
 
 def audit(repaired: RepairedTable, settings: Ingestion) -> tuple[StudyTable, Findings, list[str], Recipe]:

@@ -1,0 +1,22 @@
+"""A study's answer in a few lines of text."""
+
+from typing import Any
+
+
+def answer_lines(summary: dict[str, Any], name: str | None = None) -> list[str]:
+    """`name` says which table it is, where a run has several."""
+    low, high = summary["interval"]
+    winner = f"by {summary['selector']} with {summary['classifier']}"
+    lines = [
+        *summary.get("remarks", []),
+        *(f"Warning: {warning}" for warning in summary["warnings"] if warning not in summary["failures"]),
+        f"{name}: {summary['headline']}" if name else summary["headline"],
+        f"Columns: {', '.join(summary['selected']) or 'none'}",
+        f"Score:   {summary['score']:.3f} ({low:.3f} to {high:.3f}) {summary['metric']}, {winner}",
+    ]
+    return [printable(line) for line in lines]
+
+
+def printable(line: str) -> str:
+    """A column's name must not be able to steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in line)

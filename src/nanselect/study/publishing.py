@@ -1,0 +1,93 @@
+"""Result files, which replace those of an earlier run all together or not at all."""
+
+import filecmp
+import json
+import os
+import shutil
+import time
+from contextlib import ExitStack, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from nanselect.reporting.spreadsheet import write_csv
+
+EARLIER = "earlier"
+# What `apply` and `load_model` read. Someone may depend on these, and newer data or code cannot make them again.
+IRREPLACEABLE = ("selection.json",)
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.pending")
+
+
+def write_draft(content: Any, path: Path) -> None:
+    """Write a result under a hidden name, in the format of its suffix."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = draft_of(path)
+    if path.suffix == ".csv":
+        write_csv(content, draft)
+    elif path.suffix == ".parquet":
+        content.to_parquet(draft)
+    elif path.suffix == ".json":
+        draft.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    else:
+        draft.write_text(content, encoding="utf-8")
+    with draft.open("rb+") as written:
+        os.fsync(written.fileno())
+
+
+def read_result(path: Path, is_draft: bool = False) -> Any:
+    file = draft_of(path) if is_draft else path
+    if path.suffix == ".csv":
+        return pd.read_csv(file, keep_default_na=False, na_values=[""])
+    if path.suffix == ".parquet":
+        return pd.read_parquet(file)
+    text = file.read_text(encoding="utf-8")
+    return json.loads(text) if path.suffix == ".json" else text
+
+
+def publish(paths: list[Path]) -> Path | None:
+    """Put the drafts of one folder's files in their places.
+
+    If that changes the selection, the files that they replace are kept in a folder of their own, which is returned.
+    If one file cannot be replaced, as on Windows while it is open in Excel, all are left as they were.
+    """
+    replaced = [path for path in paths if path.exists()]
+    is_kept = any(path.name in IRREPLACEABLE and not filecmp.cmp(path, draft_of(path), False) for path in replaced)
+    archive = _new_archive(replaced) if replaced else None
+    with ExitStack() as undo:
+        if archive is not None:
+            undo.callback(_remove_if_empty, archive)
+            for path in replaced:
+                undo.callback(path.replace(archive / path.name).replace, path)
+        for path in paths:
+            undo.callback(draft_of(path).replace(path).unlink)
+        undo.pop_all()
+    if archive is None or is_kept:
+        return archive
+    shutil.rmtree(archive)
+    _remove_if_empty(archive.parent)
+    return None
+
+
+def discard_drafts(paths: list[Path]) -> None:
+    for path in paths:
+        draft_of(path).unlink(missing_ok=True)
+
+
+def _new_archive(replaced: list[Path]) -> Path:
+    """A folder named by when those files were written."""
+    written = time.strftime("%Y-%m-%d_%H-%M-%S", time.localtime(replaced[0].stat().st_mtime))
+    names = (written if number == 1 else f"{written}_{number}" for number in count(1))
+    folders = (replaced[0].parent / EARLIER / name for name in names)
+    archive = next(folder for folder in folders if not folder.exists())
+    archive.mkdir(parents=True)
+    return archive
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

@@ -1,0 +1,106 @@
+"""What `run_study` returns."""
+
+import html
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from nanselect.evaluation.evidence import Evidence
+from nanselect.evaluation.headline import Headline
+from nanselect.evaluation.predictions import Predictions
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.study.answer import answer_lines
+from nanselect.study.publishing import discard_drafts, publish, write_draft
+from nanselect.study.settings import Settings
+from nanselect.study.stages.reporting import write_selection
+from nanselect.tables.audit.roles import Findings
+from nanselect.tables.repair.repairs import Recipe
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class StudyResult:
+    """The answer of a study. Printed, it is a few lines; in a notebook, it shows the report.
+
+    Attributes
+    ----------
+    summary : dict
+        The content of `summary.json`. Read its `warnings` before you rely on the score.
+    """
+
+    summary: dict[str, Any]
+    _settings: Settings
+    _table: StudyTable
+    _findings: Findings
+    _recipe: Recipe
+    _predictions: Predictions
+    _headline: Headline
+    _evidence: Evidence
+
+    @property
+    def selected(self) -> list[str]:
+        """The names of the chosen columns, best first."""
+        return self.summary["selected"]
+
+    @property
+    def score(self) -> float:
+        """The held-out score on `summary["metric"]`, corrected for the winner's having been picked."""
+        return self.summary["score"]
+
+    @property
+    def interval(self) -> list[float]:
+        """The two ends of the score's 95% interval."""
+        return self.summary["interval"]
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """The content of `ranking.csv`: every candidate column, best first, with the evidence for it."""
+        return self._evidence.ranking.copy()
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The content of `scores.csv`: the held-out score of each selector, model, size and fold."""
+        return self._predictions.by_fold()
+
+    @cached_property
+    def report(self) -> str:
+        """The content of `report.html`. It is drawn on first use."""
+        from nanselect.study.stages.page import draw_figures, write_report
+
+        figures = draw_figures(self._table, self._predictions, self._headline, self._evidence)
+        return write_report(self.summary, self._predictions, self._evidence, *figures)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the files that a run writes into `folder`, and return it.
+
+        If it holds another selection, that one's files move to `folder/earlier`.
+        """
+        folder = Path(folder).expanduser()
+        files = {
+            "summary.json": self.summary,
+            "scores.csv": self.scores,
+            "ranking.csv": self.ranking,
+            "selection.json": write_selection(
+                self._table, self._findings, self._recipe, self._headline, self._evidence
+            ),
+            "report.html": self.report,
+        }
+        paths = [folder / name for name in files]
+        try:
+            for path in paths:
+                write_draft(files[path.name], path)
+            publish(paths)
+        finally:
+            discard_drafts(paths)
+        return folder
+
+    def __repr__(self) -> str:
+        return "\n".join(answer_lines(self.summary))
+
+    def _repr_html_(self) -> str:
+        """In a frame of its own, so that the page's styles and the notebook's stay apart."""
+        page = html.escape(self.report)
+        return f'<iframe title="Report" srcdoc="{page}" style="width: 100%; height: 50rem; border: 0"></iframe>'

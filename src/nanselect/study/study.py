@@ -1,0 +1,112 @@
+"""One table with its settings: what it reads, where its files go, and how to repeat it."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from nanselect.errors import InputError
+from nanselect.study.command import as_call, as_command
+from nanselect.study.settings import SUPERVISED_SELECTORS, UNSUPERVISED_SELECTORS, Execution, Settings, Work
+from nanselect.tables.audit.holdout import MARKER
+from nanselect.tables.read.source import Source
+
+FAILURE_LOG = "failures.log"
+LONGEST_NAME = 40  # of each part of a folder's name, which file systems limit
+
+
+@dataclass(frozen=True)
+class Study:
+    given: Settings
+    title: str
+    out: Path | None  # None where nothing is to be written
+    files: dict[str, Path] = field(default_factory=dict)  # by parameter, the tables that are files
+    frames: tuple[str, ...] = ()  # the parameters whose tables arrive as data frames
+    typed: frozenset[str] = frozenset()  # the parameters given in the call or on the command line, not in conf
+    name: str | None = None  # where a run has several tables
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The given settings, with the defaults that depend on others filled in."""
+        return self.given.model_copy(update=self._defaults())
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        return {parameter: file_hash(file) for parameter, file in self.files.items()}
+
+    @cached_property
+    def folder(self) -> Path:
+        """Named by content too, so that another table with the same file name gets another folder."""
+        purpose = self._purpose()
+        words = [self.name or self.title.split(".")[0], "no_target" if purpose is None else purpose]
+        plain = [re.sub(r"\W+", "_", word)[:LONGEST_NAME].strip("_") or "_" for word in words]
+        return Path(self.out or "") / "-".join([*plain, short_hash([*self._identity(), str(purpose)])])
+
+    @property
+    def cache_folder(self) -> Path:
+        return Path(self.out or "") / "cache"
+
+    def work(self, progress: bool = True) -> Work:
+        paths = {} if self.out is None else {"cache": str(self.cache_folder), "log": str(self.folder / FAILURE_LOG)}
+        return Work(**self.settings.part(Execution), **paths, table=self.name, progress=progress)
+
+    def origin(self) -> dict[str, Any]:
+        """What the summary says of where it came from."""
+        repeat = self._repeating_parameters()
+        return {
+            "input": self.title,
+            "command": as_command(repeat) if self._has_command() else as_call(repeat),
+            "seed": self.given.seed,
+            "sha256": self.hashes.get("input"),
+        }
+
+    def _defaults(self) -> dict[str, Any]:
+        target = self._target()
+        selectors = UNSUPERVISED_SELECTORS if target is None else SUPERVISED_SELECTORS
+        has_holdout_table = "holdout" in (*self.files, *self.frames)
+        return {
+            "target": target,
+            "selectors": self.given.selectors or selectors,
+            "holdout": MARKER if has_holdout_table else self.given.holdout,
+        }
+
+    def _target(self) -> str | int | None:
+        return None if self.given.target == "none" else self.given.target
+
+    def _purpose(self) -> str | None:
+        return None if self.settings.target is None else str(self.settings.target)
+
+    def _identity(self) -> list[object]:
+        """What tells this table from another of the same name."""
+        return [self.hashes.get("input"), self.hashes.get("holdout"), self._source_identity(), self.given.sheet]
+
+    def _source_identity(self) -> object:
+        """Stands in for the content of an input that is not a file."""
+        return None
+
+    def _has_command(self) -> bool:
+        return not self.frames
+
+    def _repeating_parameters(self) -> dict[str, Any]:
+        """Those that give this study's results again. A typed default is among them, as it may overrule conf."""
+        defaults = Settings()
+        names = dict.fromkeys(["input", "target", *Settings.model_fields])
+        return {
+            name: getattr(self.given, name)
+            for name in names
+            if name not in Execution.model_fields
+            if name in (*self.typed, "seed") or getattr(self.given, name) != getattr(defaults, name)
+        }
+
+
+def short_hash(content: object) -> str:
+    return hashlib.sha256(repr(content).encode()).hexdigest()[:8]
+
+
+def file_hash(file: Path) -> str:
+    if not Source(file).size:  # this also refuses a missing or oversized file
+        raise InputError(f"{file.name}: The file is empty.")
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

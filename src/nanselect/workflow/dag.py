@@ -1,0 +1,53 @@
+"""The DAG depends on the parameters: it has a box for each selector, and a namespace for each table.
+
+Kedro hands no config to the pipeline registry, and keeps the DAG for the life of the process. So each new context
+says which config is in force and has the DAG built again. Every kind of session makes a context before it runs.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from kedro.framework import project
+from kedro.framework.context import KedroContext
+from kedro.pipeline import Pipeline
+
+from nanselect.workflow.config import StudyConfigLoader
+from nanselect.workflow.parameters import STAGE_PARAMETERS
+from nanselect.workflow.study import ProjectStudy
+
+_config_in_force: StudyConfigLoader | None = None
+
+
+class StudyContext(KedroContext):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        global _config_in_force
+        super().__init__(*args, **kwargs)
+        assert isinstance(self.config_loader, StudyConfigLoader)
+        _config_in_force = self.config_loader
+        project.pipelines.configure(f"{project.PACKAGE_NAME}.pipeline_registry")
+
+
+def current_config() -> StudyConfigLoader:
+    """That of the latest context. Commands such as `kedro registry list` make none, and get the default conf."""
+    global _config_in_force
+    if _config_in_force is None:
+        _config_in_force = StudyConfigLoader(project.settings.CONF_SOURCE, **project.settings.CONFIG_LOADER_ARGS)
+    return _config_in_force
+
+
+def for_each_study(build: Callable[[ProjectStudy], Pipeline], run: str | None = None) -> Pipeline:
+    """A pipeline for each table of the run, in that table's namespace.
+
+    With `run`, only for the tables that list it in `runs`, if any does.
+    """
+    studies = current_config().studies
+    asking = [study for study in studies if run in study.replication.runs]
+    return Pipeline([_in_namespace(build(study), study) for study in asking or studies])
+
+
+def _in_namespace(pipeline: Pipeline, study: ProjectStudy) -> Pipeline:
+    """The user's own input datasets and parameters keep their names, so that --load-versions finds them."""
+    own_tables = {study.table_datasets[parameter] for parameter in study.frames} & pipeline.inputs()
+    parameters = {name for name in pipeline.inputs() if name.startswith("params:")}
+    own_parameters = {name for name in parameters if not name.startswith(f"params:{STAGE_PARAMETERS}.")}
+    return Pipeline(pipeline, inputs=own_tables, parameters=own_parameters, namespace=study.name)

@@ -1,0 +1,87 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import polars as pl
+import pytest
+
+from nanselect import InputError, run_study
+
+QUICK = {"k": 2, "folds": 3, "selectors": "anova", "classifiers": "logistic_regression", "missing_rates": 0}
+QUICK |= {"n_jobs": 1, "progress": False}
+
+
+def test_it_writes_nothing_and_imports_neither_kedro_nor_plotly(planted, tmp_path):
+    planted().to_csv(tmp_path / "table.csv", index=False)
+    script = (
+        f"import sys, nanselect; print(sorted(nanselect.run_study('table.csv', 'label', **{QUICK}).selected));"
+        "print([name for name in ('kedro', 'plotly', 'torch') if name in sys.modules])"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("['x3', 'x7']\n[]\n", "")
+    assert [path.name for path in tmp_path.iterdir()] == ["table.csv"]
+
+
+def test_pandas_polars_and_a_path_agree(planted, tmp_path):
+    frame = planted()
+    untouched = frame.copy()
+    frame.to_parquet(tmp_path / "table.parquet")
+    expected = run_study(frame, "label", **QUICK)
+    for data in pl.from_pandas(frame), tmp_path / "table.parquet":
+        result = run_study(data, target="label", **QUICK)
+        assert (result.selected, result.interval) == (expected.selected, expected.interval)
+        pd.testing.assert_frame_equal(result.scores, expected.scores)
+    pd.testing.assert_frame_equal(frame, untouched)
+
+
+def test_a_holdout_can_be_a_frame(planted):
+    frame = planted()
+    result = run_study(frame[:100], "label", holdout=frame[100:], **QUICK)
+    assert (result.summary["split"], result.summary["rows"]) == ("holdout", 60)
+
+
+def test_progress_goes_to_standard_error(planted, capsys):
+    run_study(planted(), "label", **QUICK | {"progress": True})
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    assert "Ranking with anova" in printed.err
+
+
+def test_saving_over_another_selection_keeps_it(planted, tmp_path):
+    first = run_study(planted(), "label", **QUICK)
+    first.save(tmp_path)
+    first.save(tmp_path)
+    assert not (tmp_path / "earlier").exists()
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    run_study(planted(), "label", **QUICK | {"k": 3}).save(tmp_path)
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("earlier/*/*")} == before
+    assert len(json.loads((tmp_path / "selection.json").read_text())["columns"]) == 3
+
+
+def test_with_out_it_saves_and_caches(planted, tmp_path, capsys):
+    for _ in range(2):
+        result = run_study(planted(), "label", out=tmp_path, **QUICK | {"progress": True})
+    assert "4 from the cache" in capsys.readouterr().err
+    (summary,) = tmp_path.glob("*/summary.json")
+    assert json.loads(summary.read_text()) == result.summary
+
+
+def test_a_notebook_gets_the_page_with_names_as_text(planted):
+    result = run_study(planted().rename(columns={"x3": '"><b>'}), "label", **QUICK)
+    assert result._repr_html_().count("<") == 2  # the frame's own tags
+    assert '"><b>' in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("data", "parameters", "message"),
+    [
+        ([[1, 2]], {}, "not list"),
+        ("s3://bucket/table.csv", {}, "not a URL"),
+        (None, {}, "not NoneType"),
+        (pd.DataFrame({"a": [1]}), {"selector": "anova"}, "Did you mean 'selectors'"),
+    ],
+)
+def test_a_mistake_is_named(data, parameters, message):
+    with pytest.raises(InputError, match=message):
+        run_study(data, **parameters)
