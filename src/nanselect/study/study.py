@@ -91,7 +91,7 @@ class Study:
 
     def _repeating_parameters(self) -> dict[str, Any]:
         """Those that give this study's results again. A typed default is among them, as it may overrule conf."""
-        defaults = Settings()
+        defaults = Settings.checked({})
         names = dict.fromkeys(["input", "target", *Settings.model_fields])
         return {
             name: getattr(self.given, name)
