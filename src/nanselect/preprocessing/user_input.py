@@ -1,4 +1,4 @@
-"""Whatever a user passes as `X` becomes a table of numbers and text."""
+"""Whatever a user passes as `X` becomes a table of numbers and text, by the same repairs as in a run."""
 
 from typing import Any, TypeAlias
 
@@ -9,48 +9,88 @@ from sklearn.utils.validation import check_array
 
 from nanselect.errors import InputError
 from nanselect.preprocessing.columns import Matrix
+from nanselect.tables.blocks import column_kinds, replace_columns
+from nanselect.tables.dates import days_since_1970
+from nanselect.tables.options import ReadOptions
+from nanselect.tables.raw import RawTable, as_frame
+from nanselect.tables.repair.draft import with_plain_types
+from nanselect.tables.repair.repairs import NOTES, needs_no_repair, repair_table
+
+__all__ = ["Table", "as_frame", "as_table", "as_target", "float_type"]
 
 Table: TypeAlias = pd.DataFrame | Matrix
 
 
-def as_table(X: Any) -> Table:
-    """A float matrix, or a frame in which every column is either numeric or text. `X` is left as it was."""
-    if not isinstance(X, pd.DataFrame):
-        if hasattr(X, "to_pandas"):  # Polars and Arrow tables
-            return as_table(X.to_pandas())
-        if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind != "f" or not X.size:  # a fifth of a small fit
-            X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
-        if sparse.issparse(X):
-            matrix = sparse.csc_array(X, dtype=float_type([X.dtype]), copy=not X.has_canonical_format)
-            matrix.sum_duplicates()
-            return matrix
-        if X.dtype.kind in "fiub":
-            return X.astype(float_type([X.dtype]), copy=False)
-        X = pd.DataFrame(X)
-    if 0 in X.shape:
-        raise InputError(f"The table has {X.shape[0]} rows and {X.shape[1]} columns: there is nothing to select.")
-    dtypes = X.dtypes.tolist()
-    if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in dtypes):
-        return as_table(X.sparse.to_coo())
-    frame = X.copy(deep=False)
-    for position, dtype in enumerate(dtypes):
-        if dtype.kind not in "fiub":
-            frame.isetitem(position, _numbers_or_text(frame.iloc[:, position]))
+def as_table(X: Any, repair: bool = True) -> Table:
+    """A float matrix, or a frame in which every column is either numeric or text. `X` is left as it was.
+
+    A frame is repaired once: the notes in the result's `attrs` mark it, and any rows or columns taken from it, as
+    repaired. With `repair=False` it is only marked. An array of numbers is never repaired.
+    """
+    if not hasattr(X, "columns"):
+        X = _as_array(X)
+        if sparse.issparse(X) or X.dtype.kind == "f":
+            return X
+    frame = as_frame(X)
+    if 0 in frame.shape:
+        raise InputError(f"The table has {len(frame)} rows and {frame.shape[1]} columns: there is nothing to select.")
+    kinds = column_kinds(frame)
+    if (kinds == "sparse").all():
+        return _as_array(frame.sparse.to_coo())
+    for position in np.flatnonzero(kinds == "other"):
+        if frame.iloc[:, position].dtype.kind == "c":
+            raise InputError(f"Complex data not supported, as in column {frame.columns[position]!r}.")
+    notes = frame.attrs.get(NOTES, [])
+    if repair and NOTES not in frame.attrs and not ((kinds == "number").all() and needs_no_repair(frame)):
+        repaired = repair_table(RawTable(frame.reset_index(drop=True)), ReadOptions())
+        notes = repaired.notes
+        frame = repaired.frame.set_axis(frame.index).set_axis(frame.columns, axis=1)
+    if (kinds != "number").any() or notes:
+        frame = _with_dates_as_numbers(with_plain_types(frame))
+    frame = frame.copy(deep=False)
+    frame.attrs = {NOTES: notes}
     return frame
 
 
-def _numbers_or_text(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column
-    if column.dtype.kind == "c":
-        raise InputError(f"Complex data not supported, as in column {column.name!r}.")
-    if column.dtype.kind in "mM":
-        return (column - column.min()).dt.total_seconds()
-    text = column.astype("str").str.strip().replace("", None)
-    try:
-        return text.astype(float)  # numbers held as objects, or as text with blanks
-    except ValueError:
-        return text
+def as_target(y: Any, task: str = "auto") -> Any:
+    """A target typed as a run would type its column. Arrays of numbers, and declared categories, stay as they are."""
+    if np.ma.isMaskedArray(y) and y.dtype.names is None:
+        y = _with_gaps(y)
+    if hasattr(y, "to_pandas"):
+        y = y.to_pandas()
+    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
+        y = y.iloc[:, 0]
+    if isinstance(y, pd.Series):
+        if isinstance(y.dtype, pd.CategoricalDtype) or y.dtype.kind == "b" or NOTES in y.attrs:
+            return y
+    elif not isinstance(y, list | tuple | np.ndarray) or np.ndim(y) != 1 or np.asarray(y).dtype.kind not in "OUSm":
+        return y
+    if not len(y):
+        return y
+    raw = RawTable(pd.Series(y).reset_index(drop=True).to_frame("y"))
+    return repair_table(raw, ReadOptions(), target="y", task=task).frame["y"]
+
+
+def _as_array(X: Any) -> Any:
+    """A float matrix, or an array of other cells."""
+    if np.ma.isMaskedArray(X):
+        X = _with_gaps(X)
+    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind != "f" or not X.size:  # a fifth of a small fit
+        X = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
+    if sparse.issparse(X):
+        matrix = sparse.csc_array(X, dtype=float_type([X.dtype]), copy=not X.has_canonical_format)
+        matrix.sum_duplicates()
+        return matrix
+    return X.astype(float_type([X.dtype]), copy=False) if X.dtype.kind in "fiub" else X
+
+
+def _with_gaps(masked: np.ma.MaskedArray) -> np.ndarray:
+    return masked.astype(float_type([masked.dtype]) if masked.dtype.kind in "fiub" else object).filled(np.nan)
+
+
+def _with_dates_as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    dated = np.flatnonzero(column_kinds(frame) == "date").tolist()
+    return replace_columns(frame, {place: days_since_1970(frame.iloc[:, place].to_numpy()) for place in dated})
 
 
 def float_type(dtypes: Any) -> type:

@@ -23,6 +23,8 @@ UNIX_WORDS = DATE_WORDS | {"time", "ts", "epoch", "created", "updated"}
 # Where the dates of about 1950 to 2100 fall in each way of writing one as a number.
 COMPACT, SERIAL, SECONDS, MILLISECONDS = (19000101, 21001231), (18_000, 73_000), (3e8, 4e9), (3e11, 4e12)
 DTYPE = "datetime64[us]"
+MONTHS = 12
+LAST_SHORT_YEAR = 68  # two-digit years up to this are in the 2000s, as in POSIX
 
 
 def looks_like_date(cell: str) -> bool:
@@ -34,8 +36,8 @@ def possible_orders(cells: list[str]) -> list[str]:
     short = [match.groups() for cell in cells if (match := _SHORT.match(cell))]
     if not short:
         return []
-    day_first = sum(int(first) > 12 for first, *_ in short)
-    month_first = sum(int(second) > 12 for _, _, second, _ in short)
+    day_first = sum(int(first) > MONTHS for first, *_ in short)
+    month_first = sum(int(second) > MONTHS for _, _, second, _ in short)
     if day_first != month_first:
         return ["dmy" if day_first > month_first else "mdy"]
     return ["dmy"] if short[0][1] == "." else ["mdy", "dmy"]  # nobody writes the month first with dots
@@ -46,7 +48,7 @@ def parse_dates(cells: list[str], order: str | None) -> np.ndarray:
 
     def year_first(match: re.Match[str]) -> str:
         parts = dict(zip(order or "mdy", match.group(1, 3, 4), strict=True))
-        century = "" if len(parts["y"]) == 4 else "19" if int(parts["y"]) > 68 else "20"
+        century = "" if len(parts["y"]) == 4 else "19" if int(parts["y"]) > LAST_SHORT_YEAR else "20"
         return f"{century}{parts['y']}-{parts['m']}-{parts['d']}"
 
     spelled = pd.Series(
@@ -66,7 +68,7 @@ def may_hold_dates(names: pd.Index, low: np.ndarray, high: np.ndarray) -> np.nda
     likely = (low >= COMPACT[0]) & (high <= COMPACT[1])
     for (start, end), hints in (SERIAL, DATE_WORDS), (SECONDS, UNIX_WORDS), (MILLISECONDS, UNIX_WORDS):
         inside = (low >= start) & (high <= end)
-        likely[inside] = [not hints.isdisjoint(words(name)) for name in names[inside].tolist()]
+        likely[inside] = [not hints.isdisjoint(words(str(name))) for name in names[inside].tolist()]
     return likely
 
 
@@ -83,6 +85,11 @@ def numbers_to_dates(values: np.ndarray) -> np.ndarray:
         inside = (values >= start) & (values <= end)
         dates[inside] = np.datetime64(origin, "ms") + np.round(values[inside] * milliseconds).astype("timedelta64[ms]")
     return dates
+
+
+def days_since_1970(dates: np.ndarray) -> np.ndarray:
+    """Dates as numbers. The origin is fixed, so a date has the same number in every table."""
+    return (dates.astype(DTYPE) - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
 def _naive(moments: pd.Series) -> np.ndarray:

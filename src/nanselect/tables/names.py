@@ -9,6 +9,7 @@ import pandas as pd
 from nanselect.errors import InputError, unknown
 
 MAX_LISTED = 5
+MAX_QUOTED = 50  # characters
 
 
 def unique_names(labels: Iterable[object]) -> tuple[list[str], list[str]]:
@@ -76,6 +77,15 @@ def resolve(wanted: Sequence[str | int], columns: pd.Index, what: str) -> list[s
     return list(dict.fromkeys(found[name] for name in names))
 
 
+def split_pair(entry: str, columns: pd.Index) -> tuple[str, str] | None:
+    """The column and the value in COLUMN:VALUE, either of which may hold a colon; None if it names no column."""
+    for colon in re.finditer(":", entry):
+        name = entry[: colon.start()].strip()
+        if found := match_names([name], columns):
+            return found[name], entry[colon.end() :].strip()
+    return None
+
+
 def words(name: str) -> list[str]:
     """The lower-case words of a name in any style: MouseID, mouse_id or "Mouse no."."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#", name)]
@@ -92,7 +102,7 @@ def listing(items: Iterable[object]) -> str:
 
 def quoted(item: object) -> str:
     text = str(item)
-    return repr(text if len(text) <= 50 else text[:47] + "...")
+    return repr(text if len(text) <= MAX_QUOTED else text[: MAX_QUOTED - 3] + "...")
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,27 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from string import ascii_lowercase
 
 # Gaps in any column. Their usual spellings let the CSV parser keep a column numeric without help.
 GAP_SPELLINGS = ["", " ", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N", "NaT", "."]
 SPREADSHEET_ERRORS = ["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
 GAPS = frozenset([spelling.casefold() for spelling in GAP_SPELLINGS] + SPREADSHEET_ERRORS)
+TAGGED_GAPS = [form.format(tag) for tag in ascii_lowercase + "_" for form in (".{}", "na({})")]  # Stata, SAS, haven
+DASHES = ["-", "--", "---", "..", "\u2013", "\u2014"]
 # Gaps among numbers and dates, but categories in their own right among words.
-VALUE_GAPS = GAPS | {
-    "none",
-    "missing",
-    "unknown",
-    "nil",
-    "n.a.",
-    "nd",
-    "n.d.",
-    "-",
-    "--",
-    "---",
-    "..",
-    "\u2013",
-    "\u2014",
-}
+VALUE_GAPS = GAPS | {"none", "nil", "missing", "unknown", "n.a.", "nd", "n.d.", *DASHES, *TAGGED_GAPS}
 
 _CONSTANTS = {"true": 1.0, "false": 0.0, "inf": float("inf"), "infinity": float("inf"), "∞": float("inf")}
 _DECORATED = re.compile(r"([-+]?) ?[$€£¥₹]? ?([-+]?)(.*?) ?([$€£¥₹%]?)(-?)", re.DOTALL)
@@ -34,7 +23,8 @@ _DIGITS = {
     ",": re.compile(rf"(?:(?:{_WHOLE % '.'})(?:,\d+)?|,\d+)(?:e[-+]?\d+)?", re.ASCII),
 }
 _PLAIN = {".": str.maketrans("", "", ", '\u2019"), ",": str.maketrans(",", ".", ". '\u2019")}
-LONGEST_NUMBER = 64
+LONGEST_NUMBER = 64  # characters; spares the patterns long text
+HABIT = 3  # different cells that show how a column is written; one or two may be slips or codes
 
 
 def parse_number(cell: str, decimal: str) -> float | None:
@@ -79,11 +69,11 @@ def mark_beside_thousands(column: Iterable[str]) -> str | None:
     """The decimal mark implied by a column such as 856, 1.262, 920, 1.145, whose points can only mark thousands."""
     cells = {cell.strip() for cell in column}
     # A column written to three decimal places would have no bare hundreds, apart from a code or two.
-    if sum(len(cell) == 3 and cell.isdecimal() for cell in cells) < 3:
+    if sum(len(cell) == 3 and cell.isdecimal() for cell in cells) < HABIT:
         return None
     for thousands, decimal in ".,", ",.":
         marked = [cell for cell in cells if thousands in cell]
-        if len(marked) >= 3 and all(is_ambiguous(cell) for cell in marked):
+        if len(marked) >= HABIT and all(is_ambiguous(cell) for cell in marked):
             return decimal
     return None
 

@@ -1,9 +1,12 @@
 """How to read a file: every guess that the reader makes can be overridden here."""
 
 import codecs
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from nanselect.errors import InputError, unknown
 
 # A value on Kedro's command line cannot hold a comma, so marks have names too.
 MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " ", "point": ".", "dot": "."}
@@ -19,7 +22,14 @@ def _as_names(value: Any) -> Any:
     return [str(name) for name in value] if hasattr(value, "__iter__") else [str(value)]
 
 
+def _as_pairs(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return [f"{column}:{entry}" for column, entries in value.items() for entry in _as_names(entries)]
+    return _as_names(value)
+
+
 Names = Annotated[list[str], BeforeValidator(_as_names)]  # a list, "a;b;c" or one bare value
+Pairs = Annotated[list[str], BeforeValidator(_as_pairs)]  # also {"column": values}, which becomes COLUMN:VALUE
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
@@ -29,18 +39,30 @@ class ReadOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     sheet: str | int | None = Field(None, description="Excel sheet, by name or number from 1; default: the first table")
-    encoding: str | None = Field(None, description="Text encoding, such as utf-8 or cp1252; default: detected")
+    encoding: str | None = Field(None, description="Text encoding, such as cp1252; default: Unicode")
     separator: str | None = Field(None, description="comma, semicolon, tab, pipe, space or any one character")
     decimal: Literal[".", ","] | None = Field(None, description="Decimal mark, point or comma; default: detected")
     header: int | Literal["auto", "none"] = Field("auto", description="Line with the column names (from 1), or none")
     date_order: DateOrder | None = Field(None, description="How to read 01/02/03: dmy, mdy or ymd")
-    missing: Names = Field([], description="More words or numbers that mean a gap, in any column")
+    missing: Pairs = Field([], description="More words or numbers that mean a gap: VALUE anywhere, or COLUMN:VALUE")
     sentinels: bool = Field(True, description="Whether unmistakable codes such as -999 become gaps")
-    totals: bool = Field(True, description="Whether a last row of totals is dropped")
+    totals: bool = Field(True, description="Whether rows that sum up others, such as totals, are dropped")
     empty_rows: bool = Field(False, description="Whether rows with only gaps are kept; the apply pipeline keeps them")
     numbers: Names = Field([], description="Columns to read as numbers; other cells in them become gaps")
     text: Names = Field([], description="Columns to read as categories, even if they hold numbers or dates")
     verbatim: Names = Field([], description="Columns to leave unrepaired")
+
+    @classmethod
+    def checked(cls, **options: Any) -> Self:
+        """The options, or an `InputError` that names the bad one."""
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = fault["loc"][0]
+            if fault["type"] == "extra_forbidden":
+                raise unknown("option", name, cls.model_fields) from None
+            raise InputError(f"Bad {name}={fault['input']!r}: {fault['msg'].removeprefix('Value error, ')}.") from None
 
     @field_validator("separator", "decimal", mode="before")
     @classmethod

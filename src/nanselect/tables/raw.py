@@ -1,11 +1,22 @@
 """A table as its source gave it, before any cell is repaired."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nanselect.errors import InputError
 from nanselect.tables.names import listing, unique_names
+
+
+@dataclass(frozen=True)
+class Margins:
+    """What lay around the cells of a sheet or text file."""
+
+    header: list[str]  # the names as written, with any repeats
+    label_rows: list[list[str]]  # the other rows of words above the data
+    rows_set_apart: int  # at the end, below an empty row
 
 
 @dataclass
@@ -15,6 +26,8 @@ class RawTable:
     frame: pd.DataFrame
     notes: list[str] = field(default_factory=list)
     decimal: str | None = None  # the decimal mark, where the reader saw evidence of it
+    gap_words: frozenset[str] = frozenset()  # those that the reader saw among numbers, and made gaps
+    margins: Margins | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.frame, pd.DataFrame):
@@ -25,7 +38,21 @@ class RawTable:
         if 0 in frame.shape:
             raise InputError("The table has no rows of data." if frame.shape[1] else "The table has no columns.")
         names, renamed = unique_names(frame.columns.tolist())
-        frame.columns, frame.index = pd.Index(names), pd.RangeIndex(len(frame))
+        frame.columns = pd.Index(names)
+        frame.index = pd.RangeIndex(len(frame))
         self.frame = frame
         if renamed:
             self.notes = [*self.notes, f"Numbered repeated column names: {listing(renamed)}."]
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """A pandas frame from one of pandas, polars or Arrow, or from an array."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    if hasattr(table, "collect"):  # a lazy polars frame
+        table = table.collect()
+    if hasattr(table, "to_pandas"):
+        return pd.DataFrame(table.to_pandas())
+    if np.ndim(table) != 2:
+        raise InputError(f"The input must be a data frame, not {type(table).__name__}.")
+    return pd.DataFrame(table)

@@ -6,18 +6,17 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pydantic import ValidationError
 from python_calamine import CalamineError
 
-from nanselect.errors import InputError, unknown
+from nanselect.errors import InputError
 from nanselect.tables.options import ReadOptions
-from nanselect.tables.raw import RawTable
+from nanselect.tables.raw import RawTable, as_frame
 from nanselect.tables.read import formats
 from nanselect.tables.read.delimited import read_delimited
 from nanselect.tables.read.source import Source
@@ -45,22 +44,22 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     `options` are the fields of `ReadOptions`, such as `sheet`, `separator` or `missing`. What was repaired, and how
     to override it, is in the result's `attrs["repairs"]`. A file that cannot be read raises `InputError`.
     """
-    try:
-        settings = ReadOptions(**options)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        if fault["type"] == "extra_forbidden":
-            raise unknown("option", fault["loc"][0], ReadOptions.model_fields) from None
-        raise InputError(
-            f"Bad {fault['loc'][0]}={fault['input']!r}: {fault['msg'].removeprefix('Value error, ')}."
-        ) from None
-    repaired = repair_table(read_raw(path, settings), settings)
-    repaired.frame.attrs["repairs"] = repaired.notes
-    return repaired.frame
+    settings = ReadOptions.checked(**options)
+    return repair_table(read_raw(path, settings), settings).frame
 
 
-def read_raw(path: str | os.PathLike[str], options: ReadOptions) -> RawTable:
-    """Find the table in a file and read its cells, without repairing them."""
+def read_raw(
+    path: Any,
+    options: ReadOptions,
+    *,
+    target: str | int | None = None,
+    ignore: Sequence[str] = (),
+    samples: Any = None,
+    like: Sequence[str] = (),
+) -> RawTable:
+    """Find the table in a file or a data frame and read its cells, without repairing them."""
+    if not isinstance(path, str | os.PathLike):
+        return RawTable(as_frame(path))
     source = Source(Path(path).expanduser(), options.encoding)
     try:
         if not source.size:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice
 from typing import IO, Any
 
 import pandas as pd
@@ -13,20 +13,20 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from nanselect.errors import InputError
+from nanselect.tables.codes import MAY_BE_CODE, are_option_lists
 from nanselect.tables.names import counted, listing, match_names, quoted, unique_names
-from nanselect.tables.numbers import GAP_SPELLINGS
+from nanselect.tables.numbers import GAP_SPELLINGS, is_number
 from nanselect.tables.options import MARK_NAMES, ReadOptions
 from nanselect.tables.raw import RawTable
 from nanselect.tables.read import source as limits
 from nanselect.tables.read.dialect import Dialect, find_decimal, find_dialect, top_lines
-from nanselect.tables.read.layout import HEAD_ROWS, find_layout
+from nanselect.tables.read.layout import HEAD_ROWS, Row, find_layout, sample_cells
 from nanselect.tables.read.source import Source, check_shape
 from nanselect.tables.read.trimming import trim
 
 # Arrow pays for every column of every block, so a block must hold many rows however wide they are.
 BLOCK_ROWS, MIN_BLOCK, MAX_BLOCK = 512, 1 << 22, 1 << 29
 FILLER = " \t\x1a\0"
-LONGEST_INTEGER = 18  # digits; Arrow would round a longer serial number
 TIME_OF_DAY = pa.time32("s")
 FEW_ROWS = 200
 
@@ -52,11 +52,11 @@ def read_delimited(source: Source, options: ReadOptions) -> RawTable:
         width=layout.width,
         skip=lines[layout.first_row] - 1,
         decimal=mark,
-        gaps=GAP_SPELLINGS + ([] if options.verbatim else options.missing),
+        gaps=GAP_SPELLINGS + ([] if options.verbatim else [word for word in options.missing if not is_number(word)]),
         block_size=min(max(BLOCK_ROWS * max(map(len, head)), MIN_BLOCK), MAX_BLOCK),
     )
     as_text = [names.get_loc(name) for name in match_names(options.text, names).values()]
-    as_text += [i for i, cell in enumerate(body[0][: layout.width]) if len(cell) > LONGEST_INTEGER and cell.isdecimal()]
+    as_text += _possible_codes(body, layout.width, mark)
     table = parser.parse(as_text)
     n_rows, gaps = len(table), [column.null_count for column in table.columns]
     frame = _to_frame(table)
@@ -76,7 +76,21 @@ def read_delimited(source: Source, options: ReadOptions) -> RawTable:
         notes.append("Read commas in numbers as decimal marks. Override with decimal=point.")
     if not source.encoding.startswith("utf") and not options.encoding:
         notes.append(f"Took the encoding to be {source.encoding}. If letters look wrong, override with encoding=.")
-    return RawTable(frame, notes, decimal)
+    return RawTable(frame, notes, decimal, _gaps_among_numbers(body, layout.width))
+
+
+def _possible_codes(body: list[Row], width: int, mark: str) -> list[int]:
+    """The columns whose top cells Arrow would parse as numbers, although they may be labels."""
+    found = {position for row in body for position in compress(range(width), map(MAY_BE_CODE.fullmatch, row))}
+    if mark == ",":
+        columns = enumerate(zip(*(row for row in body if len(row) == width), strict=True))
+        found.update(position for position, cells in columns if are_option_lists(set(cells), False))
+    return sorted(found)
+
+
+def _gaps_among_numbers(body: list[Row], width: int) -> frozenset[str]:
+    columns = map(set, zip(*(sample_cells(row, width) for row in body), strict=True))
+    return frozenset().union(*(cells.intersection(GAP_SPELLINGS) for cells in columns if any(map(is_number, cells))))
 
 
 @dataclass

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from nanselect.errors import InputError
+from nanselect.tables.codes import are_option_lists
 from nanselect.tables.names import quoted
 from nanselect.tables.numbers import decimal_mark, is_ambiguous, is_number, mark_beside_thousands
 from nanselect.tables.options import MARK_NAMES
@@ -84,6 +85,7 @@ def _find_separator(head: list[str]) -> str:
 def find_decimal(body: list[Row], width: int, separator: str) -> tuple[str | None, str]:
     """The decimal mark if the rows show it, and the one for Arrow, which must leave doubtful numbers as text."""
     columns = list(zip(*(sample_cells(row, width) for row in body), strict=True))
+    columns = [column for column in columns if not are_option_lists(set(column), False)]
     cells = set(chain(*columns))
     decimal = decimal_mark(cells) if separator != "," or any("," in cell for cell in cells) else "."
     for column in columns:

@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import hashlib
 import io
 import lzma
 import zipfile
@@ -109,3 +110,11 @@ class Source:
                 if len(line) == MAX_LINE:
                     raise InputError(f"A line is longer than the limit of {MAX_LINE:,} characters.")
                 yield line.removeprefix("\ufeff")
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of an input as it lies on disk. One that is missing, empty or too large is refused."""
+    if not Source(path).size:
+        raise InputError(f"{path.name}: The file is empty.")
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
