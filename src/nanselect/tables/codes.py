@@ -6,12 +6,13 @@ from collections.abc import Collection
 from nanselect.tables.numbers import HABIT
 
 EXACT_DIGITS = 15  # a float rounds a longer serial number
+INTEGER_DIGITS = 18  # and a longer one than this fits no integer
 SERIAL_DIGITS = 5  # zero-padded numbers this long are postcodes or IDs; shorter ones may be months or ages
 _PADDED = re.compile(r"0\d+(\.\d+)?")
 _WELL = re.compile(r"\d+E\d+")  # programs write exponents with a sign or a point
 _LIST = re.compile(r"(?:0|[1-9]\d?)(?:, ?(?:0|[1-9]\d?))+")
 # A reader keeps a column as text if it has such a cell, because parsing would destroy the evidence.
-MAY_BE_CODE = re.compile(rf"{_PADDED.pattern}|{_WELL.pattern}|\d{{{EXACT_DIGITS + 1},}}")
+MAY_BE_CODE = re.compile(rf"{_PADDED.pattern}|{_WELL.pattern}|\d{{{INTEGER_DIGITS + 1},}}")
 
 
 def are_codes(cells: Collection[str], all_distinct: bool) -> bool:
