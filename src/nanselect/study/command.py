@@ -44,4 +44,6 @@ def _as_typed(name: str, value: Any) -> str:
         return MARK_NAMES[value]
     text = ";".join(map(str, value)) or "[]" if isinstance(value, list) else str(value)
     needs_quotes = isinstance(value, str | list) and value and re.search(r"""^[\s'"\[]|,|\s$|^null$""", text)
-    return "'" + text.replace("'", "''") + "'" if needs_quotes else text
+    if not needs_quotes:
+        return text
+    return "'" + text.replace("'", "''") + "'" if '"' in text else f'"{text}"'

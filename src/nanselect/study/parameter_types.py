@@ -54,7 +54,7 @@ def _listed(value: Any) -> Any:
     """A list, "a;b;c", "a,b,c" or one bare value. Not for names of columns, which can hold a comma."""
     if isinstance(value, str):
         entries = [entry.strip() for entry in re.split("[;,]", value) if entry.strip()]
-    elif isinstance(value, list | tuple | range) or (hasattr(value, "__array__") and getattr(value, "ndim", 0)):
+    elif isinstance(value, list | tuple | range) or getattr(value, "ndim", None) == 1:
         entries = list(value)
     else:
         entries = [value]

@@ -50,7 +50,7 @@ class Study:
 
     def work(self, progress: bool = True) -> Work:
         paths = {} if self.out is None else {"cache": str(self.cache_folder), "log": str(self.folder / FAILURE_LOG)}
-        return Work(**self.settings.part(Execution), **paths, table=self.name, progress=progress)
+        return Work.checked(self.settings.part(Execution) | paths | {"table": self.name, "progress": progress})
 
     def origin(self) -> dict[str, Any]:
         """What the summary says of where it came from."""
