@@ -18,7 +18,7 @@ from nanselect.study.publishing import discard_drafts, publish, write_draft
 from nanselect.study.settings import Settings
 from nanselect.study.stages.reporting import write_selection
 from nanselect.tables.audit.roles import Findings
-from nanselect.tables.repair.repairs import Recipe
+from nanselect.tables.repair.steps import Steps
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,7 +35,7 @@ class StudyResult:
     _settings: Settings
     _table: StudyTable
     _findings: Findings
-    _recipe: Recipe
+    _steps: Steps
     _predictions: Predictions
     _headline: Headline
     _evidence: Evidence
@@ -83,9 +83,7 @@ class StudyResult:
             "summary.json": self.summary,
             "scores.csv": self.scores,
             "ranking.csv": self.ranking,
-            "selection.json": write_selection(
-                self._table, self._findings, self._recipe, self._headline, self._evidence
-            ),
+            "selection.json": write_selection(self._table, self._findings, self._steps, self._headline, self._evidence),
             "report.html": self.report,
         }
         paths = [folder / name for name in files]

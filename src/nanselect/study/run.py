@@ -19,8 +19,6 @@ from nanselect.study.stages.reporting import write_summary
 from nanselect.study.stages.selection import rank_columns
 from nanselect.study.storage import locked
 from nanselect.study.study import Study
-from nanselect.tables.options import ReadOptions
-from nanselect.tables.reading import read_raw
 
 
 def run_study(
@@ -69,7 +67,7 @@ def run_study(
     if "input" in parameters:
         raise InputError("run_study takes its table as the first argument, not as input=.")
     parameters = {"input": data, "target": target, **parameters}
-    frames = {name: _as_pandas(parameters.pop(name)) for name in TABLE_PARAMETERS if _is_frame(parameters.get(name))}
+    frames = {name: parameters.pop(name) for name in TABLE_PARAMETERS if _is_frame(parameters.get(name))}
     if "input" not in frames and not isinstance(data, str | os.PathLike):
         raise InputError(f"run_study needs a pandas or polars data frame, or a path, not {type(data).__name__}.")
     study = _describe_study({name: value for name, value in parameters.items() if value is not None}, tuple(frames))
@@ -90,11 +88,11 @@ def _describe_study(parameters: dict[str, Any], frames: tuple[str, ...]) -> Stud
     return Study(given, title, out, files, frames, typed=frozenset(parameters))
 
 
-def _run_stages(study: Study, frames: dict[str, pd.DataFrame], progress: bool) -> StudyResult:
+def _run_stages(study: Study, frames: dict[str, Any], progress: bool) -> StudyResult:
     settings = study.settings
     origin = study.origin()
     work = study.work(progress)
-    table, findings, repairs, recipe = audit(repair(settings, **frames, **_read_files(study)), settings)
+    table, findings, repairs, steps = audit(repair(settings, **frames, **study.files), settings)
     grid = plan_grid(table, settings, settings)
     masks = simulate_gaps(table, settings)
     folds = make_folds(table, settings)
@@ -106,17 +104,8 @@ def _run_stages(study: Study, frames: dict[str, pd.DataFrame], progress: bool) -
     summary = write_summary(table, findings, repairs, predictions, headline, evidence, origin)
     for failure in summary["failures"]:
         warnings.warn(f"{failure} The other results were kept.", RuntimeWarning, stacklevel=3)
-    return StudyResult(summary, settings, table, findings, recipe, predictions, headline, evidence)
-
-
-def _read_files(study: Study) -> dict[str, Any]:
-    options = ReadOptions(**study.settings.part(ReadOptions))
-    return {parameter: read_raw(file, options) for parameter, file in study.files.items()}
+    return StudyResult(summary, settings, table, findings, steps, predictions, headline, evidence)
 
 
 def _is_frame(value: object) -> bool:
     return isinstance(value, pd.DataFrame) or hasattr(value, "to_pandas")
-
-
-def _as_pandas(frame: Any) -> pd.DataFrame:
-    return frame if isinstance(frame, pd.DataFrame) else frame.to_pandas()

@@ -7,11 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from nanselect.errors import InputError
 from nanselect.study.command import as_call, as_command
 from nanselect.study.settings import SUPERVISED_SELECTORS, UNSUPERVISED_SELECTORS, Execution, Settings, Work
 from nanselect.tables.audit.holdout import MARKER
-from nanselect.tables.read.source import Source
+from nanselect.tables.read.source import file_digest
 
 FAILURE_LOG = "failures.log"
 LONGEST_NAME = 40  # of each part of a folder's name, which file systems limit
@@ -34,7 +33,7 @@ class Study:
 
     @cached_property
     def hashes(self) -> dict[str, str]:
-        return {parameter: file_hash(file) for parameter, file in self.files.items()}
+        return {parameter: file_digest(file) for parameter, file in self.files.items()}
 
     @cached_property
     def folder(self) -> Path:
@@ -103,10 +102,3 @@ class Study:
 
 def short_hash(content: object) -> str:
     return hashlib.sha256(repr(content).encode()).hexdigest()[:8]
-
-
-def file_hash(file: Path) -> str:
-    if not Source(file).size:  # this also refuses a missing or oversized file
-        raise InputError(f"{file.name}: The file is empty.")
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import pandas as pd
 from kedro.io import AbstractDataset, DatasetError
 from kedro_datasets._typing import JSONPreview, TablePreview
 
@@ -17,7 +18,7 @@ from nanselect.replications.downloads import download
 from nanselect.study.publishing import discard_drafts, draft_of, publish, read_result, write_draft
 from nanselect.study.storage import code_version, replacing
 from nanselect.tables.options import ReadOptions
-from nanselect.tables.reading import RawTable, read_raw
+from nanselect.tables.reading import read_raw
 from nanselect.workflow.previews import as_json, as_rows
 from nanselect.workflow.study import EXAMPLE_TARGET, ProjectStudy
 
@@ -49,7 +50,10 @@ class StudyDataset(AbstractDataset):
 
 
 class SourceDataset(StudyDataset):
-    """The file that a parameter names. Without an `input`, it is scikit-learn's digits."""
+    """The file that a parameter names. Without an `input`, it is scikit-learn's digits.
+
+    It loads as a path, since how one table is read can depend on another: a holdout file follows the input's layout.
+    """
 
     def __init__(
         self,
@@ -70,24 +74,24 @@ class SourceDataset(StudyDataset):
         options = study.settings.part(ReadOptions)
         return entry | {"filepath": file and str(file), "options": options, "public_table": study.replication.download}
 
-    def load(self) -> RawTable:
+    def load(self) -> Path | pd.DataFrame:
         if self._parameter == "input" and self._public_table is not None and not self.path.exists():
             table = download(self._public_table, self.path)
             with replacing(self.path) as draft:
                 table.to_parquet(draft)
-        return self._read()
+        return self._at_hand()
 
     def preview(self) -> TablePreview:
-        return as_rows(self._read().frame)
+        return as_rows(read_raw(self._at_hand(), self._options).frame)
 
-    def _read(self) -> RawTable:
+    def _at_hand(self) -> Path | pd.DataFrame:
         if self._filepath is not None:
-            return read_raw(self._filepath, self._options)
+            return self.path
         if self._parameter != "input":
             raise InputError(f"This study has no {self._parameter} file.")
         from sklearn.datasets import load_digits
 
-        return RawTable(load_digits(as_frame=True).frame.rename(columns={"target": EXAMPLE_TARGET}))
+        return load_digits(as_frame=True).frame.rename(columns={"target": EXAMPLE_TARGET})
 
 
 class SelectionDataset(StudyDataset):

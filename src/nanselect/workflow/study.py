@@ -8,7 +8,8 @@ from typing import Any
 from nanselect.models.stored_selection import StoredSelection
 from nanselect.replications.settings import Replication, Shapes
 from nanselect.study.settings import STAGES, Evaluation
-from nanselect.study.study import Study, file_hash
+from nanselect.study.study import Study
+from nanselect.tables.read.source import file_digest
 
 EXAMPLE, EXAMPLE_TARGET = "digits", "digit"
 
@@ -37,7 +38,7 @@ class ProjectStudy(Study):
     def hashes(self) -> dict[str, str]:
         """A public table may not have been downloaded yet, so it is known by its name."""
         is_public = self.replication.download is not None
-        return {name: file_hash(file) for name, file in self.files.items() if not (is_public and name == "input")}
+        return {name: file_digest(file) for name, file in self.files.items() if not (is_public and name == "input")}
 
     @property
     def can_change_unseen(self) -> bool:

@@ -3,12 +3,13 @@ from typing import Any
 import pandas as pd
 
 from nanselect.models.stored_selection import StoredSelection, apply_selection
-from nanselect.study.stages.ingestion import as_raw
-from nanselect.tables.raw import RawTable
+from nanselect.study.settings import Ingestion
+from nanselect.tables.reading import read_raw
 
 
 def cut_down(
-    source: RawTable | pd.DataFrame, selection: StoredSelection
+    selection: StoredSelection, settings: Ingestion, input: Any, samples: Any = None
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
-    selected, checks = apply_selection(as_raw(source), selection)
+    raw = read_raw(input, settings, samples=samples, like=[column.name for column in selection.columns])
+    selected, checks = apply_selection(raw, selection)
     return selected, selected, checks

@@ -1,33 +1,30 @@
-"""Repair the table's cells, and audit its columns and rows."""
+"""Read the table, repair its cells, and audit its columns and rows."""
 
-import pandas as pd
+from typing import Any
 
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.study.settings import Ingestion
 from nanselect.tables.audit.holdout import append_held_out, audit_with_holdout
 from nanselect.tables.audit.roles import Findings, audit_table
-from nanselect.tables.raw import RawTable
-from nanselect.tables.repair.repairs import Recipe, RepairedTable, repair_table
+from nanselect.tables.reading import read_raw
+from nanselect.tables.repair.repairs import RepairedTable, repair_table
+from nanselect.tables.repair.steps import Steps
 
 
-def repair(
-    settings: Ingestion, input: RawTable | pd.DataFrame, holdout: RawTable | pd.DataFrame | None = None
-) -> RepairedTable:
-    """Each table comes under the name of its parameter."""
-    table = as_raw(input)
+def repair(settings: Ingestion, input: Any, holdout: Any = None, samples: Any = None) -> RepairedTable:
+    """Each table is a path or a data frame, and comes under the name of its parameter."""
+    roles: dict[str, Any] = {"target": settings.target, "ignore": settings.ignore}
+    table = read_raw(input, settings, samples=samples, **roles)
     if holdout is not None:
-        table = append_held_out(table, as_raw(holdout))
-    return repair_table(table, settings)
+        held_out = read_raw(holdout, settings, samples=samples, like=list(table.frame.columns), **roles)
+        table = append_held_out(table, held_out)
+    return repair_table(table, settings, task=settings.task, **roles)
 
 
-def as_raw(table: RawTable | pd.DataFrame) -> RawTable:
-    return table if isinstance(table, RawTable) else RawTable(table)
-
-
-def audit(repaired: RepairedTable, settings: Ingestion) -> tuple[StudyTable, Findings, list[str], Recipe]:
+def audit(repaired: RepairedTable, settings: Ingestion) -> tuple[StudyTable, Findings, list[str], Steps]:
     roles = settings.model_dump(include={"target", "task", "groups", "time", "ignore", "keep"})
     if settings.holdout is None:
         audited, held_out = audit_table(repaired.frame, **roles), None
     else:
         audited, held_out = audit_with_holdout(repaired.frame, settings.holdout, **roles)
-    return StudyTable.from_audit(audited, held_out), audited.findings, repaired.notes, repaired.recipe
+    return StudyTable.from_audit(audited, held_out), audited.findings, repaired.notes, repaired.steps

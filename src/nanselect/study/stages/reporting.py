@@ -12,7 +12,7 @@ from nanselect.evaluation.study_table import StudyTable
 from nanselect.models.stored_selection import StoredColumn, StoredSelection
 from nanselect.reporting.summary import summarise
 from nanselect.tables.audit.roles import Findings
-from nanselect.tables.repair.repairs import Recipe
+from nanselect.tables.repair.steps import Steps
 
 
 def write_tables(predictions: Predictions, evidence: Evidence) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -36,10 +36,10 @@ def write_summary(
 
 
 def write_selection(
-    table: StudyTable, findings: Findings, recipe: Recipe, headline: Headline, evidence: Evidence
+    table: StudyTable, findings: Findings, steps: Steps, headline: Headline, evidence: Evidence
 ) -> dict[str, Any]:
     columns = [
-        StoredColumn(name=row.column, repair=recipe[row.column], missing_share=row.missing_share)
+        StoredColumn(name=row.column, repair=steps[row.column], missing_share=row.missing_share)
         for row in evidence.chosen.itertuples()
     ]
     about = {"target": findings.target, "task": table.task, "selector": headline.selector, "rows": table.n_rows}
