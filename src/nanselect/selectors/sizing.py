@@ -1,24 +1,45 @@
-"""The rule for k: the fewest columns that score within noise of the best."""
+"""The rule for k, which the library and a run share, and the inner folds that feed it in the library.
 
-from collections.abc import Callable
-from dataclasses import replace
+A gain is a held-out score less the score without columns. Gains have any unit, and higher is better.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from nanselect.preprocessing.columns import Columns, column_blocks, dense
 from nanselect.preprocessing.folds import Fold, make_folds
-from nanselect.preprocessing.scaling import Scaling
+from nanselect.selectors.probe import predict, probe_inputs
 from nanselect.selectors.problem import Problem, Ranking
-from nanselect.stats.extremes import without_extremes
+from nanselect.stats.matrices import dense, ratio
+from nanselect.stats.rows import group_sums, row_hashes
+from nanselect.stats.scaling import standardised
 
 MAX_AUTO_K = 50
-SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40)
+SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30)
+USUAL_SIZE = 30  # scores on real tables rise until about here, too slowly for a few hundred rows to show each step
+TOLERANCE = 0.01  # a share of the best gain that is not worth more columns
+MARGIN = 0.075  # the share of the best gain that fewer columns may lose at worst, if on average they lose nothing
+CONFIDENCE = 2.0  # how many standard errors below its estimate a gain lies at worst
+COMPACT_SHARE = 0.9  # of the recommended size's gain
+
 INNER_FOLDS = 3
-MAX_PROBE_ROWS = 4000
+RESAMPLES = 200
+MAX_PROBE_ROWS = 3000
 MAX_RECONSTRUCTED = 100
-MIN_DISTINCT_SHARE = 0.2
+MIN_DISTINCT_SHARE = 0.2  # with fewer distinct rows, a table is one of categories, and equal rows are separate cases
 SORTED_COLUMNS = 4
+
+
+def ladder(largest: int, least: int = 1) -> list[int]:
+    """The sizes worth scoring, rising from `least` to `largest`."""
+    return [size for size in SIZES if least <= size < largest] + [largest]
+
+
+def paired_noise(resampled: np.ndarray) -> np.ndarray:
+    """From scores of shape (resamples, sizes), the standard error of the difference between every two sizes."""
+    return (resampled[:, :, None] - resampled[:, None, :]).std(axis=0)
 
 
 def fewest_within_noise(scores: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
@@ -26,80 +47,128 @@ def fewest_within_noise(scores: np.ndarray, noise: np.ndarray | float) -> np.nda
     return np.argmax(scores >= scores.max(axis=-1, keepdims=True) - noise, axis=-1)
 
 
+def recommended_place(sizes: Sequence[int] | np.ndarray, gains: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The place in `sizes` to recommend, for each curve in `gains` of shape (..., sizes). `noise` is `paired_noise`.
+
+    The burden of proof lies on leaving the usual size. Fewer columns must score as well, and pass a test of
+    non-inferiority; more must be significantly better. Of those that pass, the fewest as good as the best win.
+    """
+    usual = max(0, int(np.searchsorted(sizes, USUAL_SIZE, side="right")) - 1)
+    best = gains.max(axis=-1, keepdims=True).clip(0)
+    lead = gains - gains[..., usual, None]
+    at_worst = lead - CONFIDENCE * noise[..., usual, :]
+    is_enough = (lead >= -TOLERANCE * best) & (at_worst >= -MARGIN * best)
+    passes = np.where(np.arange(len(sizes)) > usual, at_worst > TOLERANCE * best, is_enough)
+    return fewest_within_noise(np.where(passes, gains, -np.inf), TOLERANCE * best)
+
+
+def compact_place(gains: np.ndarray, recommended: np.ndarray | int) -> np.ndarray:
+    """The first place that keeps most of the gain at the `recommended` place, which it never exceeds."""
+    full = np.take_along_axis(gains, np.asarray(recommended)[..., None], axis=-1)
+    return np.argmax(gains >= np.minimum(COMPACT_SHARE * full, full), axis=-1)
+
+
+@dataclass(frozen=True)
+class SizeCurve:
+    """The share of the target's variance that the leading columns explain on held-out rows, at each size."""
+
+    sizes: list[int]
+    gains: np.ndarray
+    noise: np.ndarray
+
+    @property
+    def recommended(self) -> int:
+        return self.sizes[self._place]
+
+    @property
+    def compact(self) -> int:
+        return self.sizes[compact_place(self.gains, self._place)]
+
+    @property
+    def compact_cost(self) -> float:
+        return float(self.gains[self._place] - self.gains[self.sizes.index(self.compact)])
+
+    @property
+    def _place(self) -> int:
+        return int(recommended_place(self.sizes, self.gains, self.noise))
+
+
 def choose_size(problem: Problem, rank: Callable[[Problem], Ranking]) -> int:
+    return size_curve(problem, rank).recommended
+
+
+def size_curve(problem: Problem, rank: Callable[[Problem], Ranking]) -> SizeCurve:
     """Rank again inside inner folds, and judge each size on the rows that the ranking did not see."""
-    sizes = [size for size in SIZES if len(problem.kept) <= size < problem.k] + [problem.k]
+    n_kept = len(problem.kept)
+    sizes = [n_kept + size for size in ladder(problem.k - n_kept)]
+    if n_kept:
+        sizes.insert(0, n_kept)
     rng = np.random.default_rng(problem.seed)
     problem, folds = _folds_of_distinct_rows(problem)
     weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
     outputs = _outputs(problem, weights, rng)
-    losses, scored = [], []
+    predictions = []
+    scored = []
     for train, test in folds:
-        if problem.task != "unsupervised" and np.ptp(problem.y[train]) == 0:
+        if not problem.target.take(train).varies():
             continue
-        order = rank(problem.rows(train)).full_order(problem.kept)
-        train, test = (rng.permutation(rows)[:MAX_PROBE_ROWS] for rows in (train, test))
-        subsets = (problem.columns.select(order[:size]) for size in sizes)
-        losses.append([_probe_loss(subset, outputs, weights, train, test, problem.seed) for subset in subsets])
+        leaders = rank(problem.rows(train)).full_order(problem.kept)[: problem.k]
+        train = rng.permutation(train)[:MAX_PROBE_ROWS]
+        test = rng.permutation(test)[:MAX_PROBE_ROWS]
+        inputs, place = probe_inputs(problem.columns.select(leaders).rows(np.r_[train, test]))
+        subsets = (np.split(inputs[:, place < size], [len(train)]) for size in sizes)
+        predictions.append([predict(known, outputs[train], weights[train], new) for known, new in subsets])
         scored.append(test)
     if not scored:
-        return problem.k
-    loss, rows = np.hstack(losses), np.concatenate(scored)
-    share = weights[rows] / weights[rows].sum()
-    mean = loss @ share
-    # The standard error of each size's gap to the best, row by row, with a subject's rows as one piece of evidence.
-    units = rows if problem.groups is None else problem.groups[rows]
-    gaps = loss - loss[mean.argmin()]
-    noise = np.array([np.linalg.norm(np.bincount(units, share * (gap - gap @ share))) for gap in gaps])
-    return sizes[fewest_within_noise(-mean, noise)]
+        return SizeCurve([problem.k], np.zeros(1), np.zeros((1, 1)))
+
+    rows = np.concatenate(scored)
+    units = np.arange(len(rows)) if problem.groups is None else np.unique(problem.groups[rows], return_inverse=True)[1]
+    n_units = units.max() + 1
+    draws = np.vstack([np.ones(n_units), rng.poisson(size=(RESAMPLES, n_units))])
+    gains = _explained(np.hstack(predictions), outputs[rows], weights[rows], units, draws)
+    return SizeCurve(sizes, gains[0], paired_noise(gains[1:]))
+
+
+def _explained(
+    predicted: np.ndarray, outputs: np.ndarray, weights: np.ndarray, units: np.ndarray, draws: np.ndarray
+) -> np.ndarray:
+    """The squared correlation, with its sign, for each draw of the units and each size.
+
+    Squared error would not do. Columns chosen on the training rows make any model overconfident, the more so the more
+    there are, and that would look like a falling score while the predictions still improve in order.
+    """
+
+    def total(products: np.ndarray) -> np.ndarray:
+        return draws @ group_sums(products.sum(axis=2).T, units, weights)
+
+    covariance = total(predicted * outputs)
+    return ratio(covariance * np.abs(covariance), total(predicted**2) * total(outputs[None] ** 2))
 
 
 def _folds_of_distinct_rows(problem: Problem) -> tuple[Problem, list[Fold]]:
     """Copies of a row count as one row with their total weight, so that none is scored by its twin."""
-    n_rows, values = len(problem.y), problem.columns.values
     if problem.groups is not None or problem.time is not None:
         return problem, problem.folds(INNER_FOLDS)
-    hashes = np.zeros(n_rows, dtype=np.uint64)
-    for span, block in column_blocks(values):
-        odd = 2 * pd.util.hash_array(np.arange(span.start, span.stop)) + 1
-        hashes += (pd.util.hash_array(block.ravel()).reshape(block.shape) * odd).sum(axis=1)
-    twins = pd.factorize(hashes)[0]
-    if twins.max() < n_rows * MIN_DISTINCT_SHARE:
-        return problem, problem.folds(INNER_FOLDS)  # a table of a few categories: equal rows are separate cases
-    _, first, copy_of = np.unique(hashes ^ pd.util.hash_array(problem.y), return_index=True, return_inverse=True)
-    weights = np.zeros(n_rows)
+    values = problem.columns.values
+    twins = pd.factorize(row_hashes(values))[0]
+    if twins.max() < len(twins) * MIN_DISTINCT_SHARE:
+        return problem, problem.folds(INNER_FOLDS)
+    answers = np.unique(problem.y, return_inverse=True)[1]
+    _, first, copy_of = np.unique(twins * len(twins) + answers, return_index=True, return_inverse=True)
+    weights = np.zeros(len(twins))
     weights[first] = np.bincount(copy_of, problem.weights)
     # Sorted by their values, so that the folds depend neither on the order of the rows nor on a column's units.
     rows = first[np.lexsort((first, *dense(values[:, :SORTED_COLUMNS])[first].T))]
-    classes = problem.y[rows] if problem.task == "classification" else None
-    folds = make_folds(len(rows), INNER_FOLDS, problem.seed, classes=classes, groups=pd.factorize(twins[rows])[0])
+    strata = problem.target.strata()[rows]
+    folds = make_folds(len(rows), INNER_FOLDS, problem.seed, classes=strata, groups=pd.factorize(twins[rows])[0])
     weighted = replace(problem, weights=None if (weights == 1).all() else weights)
     return weighted, [(rows[train], rows[test]) for train, test in folds]
 
 
 def _outputs(problem: Problem, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """What the chosen columns should predict, as numbers under squared error."""
-    if problem.task == "classification":
-        return np.eye(problem.n_classes, dtype=np.float32)[problem.y]
-    if problem.task == "regression":
-        y = without_extremes(problem.y)
-        return ((y - y.mean()) / y.std())[:, None]
-    values = problem.columns.select(rng.permutation(problem.columns.n_columns)[:MAX_RECONSTRUCTED]).one_hot().values
-    return Scaling.standard(values, weights).apply(values)
-
-
-def _probe_loss(
-    subset: Columns, outputs: np.ndarray, weights: np.ndarray, train: np.ndarray, test: np.ndarray, seed: int
-) -> np.ndarray:
-    """Each held-out row's squared error under extra trees, which see curves and interactions and need no tuning.
-
-    Classes are not balanced. Trees ignore class weights more as columns are added, which would look like a rising loss.
-    """
-    from sklearn.ensemble import ExtraTreesRegressor
-
-    known, new = (subset.rows(rows).one_hot().values for rows in (train, test))
-    scaling = Scaling.standard(known)
-    forest = ExtraTreesRegressor(30, min_samples_leaf=3, random_state=seed)
-    forest.fit(scaling.apply(known, gap=np.nan), outputs[train].squeeze(), weights[train] / weights[train].mean())
-    predicted = forest.predict(scaling.apply(new, gap=np.nan)).reshape(len(test), -1)
-    return ((predicted - outputs[test]) ** 2).sum(axis=1)
+    """What the chosen columns should predict, as centred numbers."""
+    if problem.task != "unsupervised":
+        return problem.target.signal(weights)
+    rebuilt = rng.permutation(problem.columns.n_columns)[:MAX_RECONSTRUCTED]
+    return standardised(problem.columns.select(rebuilt).one_hot().values, weights)
