@@ -7,11 +7,13 @@ import pytest
 
 from nanselect.evaluation.design import fit_statistics, split_study
 from nanselect.evaluation.experiment import Experiment
-from nanselect.evaluation.fitting import Fit, predict_subset
+from nanselect.evaluation.fitting import Scoring, predict_subset
+from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.rankings import Method, rank_fold
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import Scenario
 from nanselect.missingness.simulation import make_masks
+from nanselect.models.registry import MODELS
 from nanselect.tables.audit.roles import audit_table
 
 GAPPY = Scenario("mcar", 0.2)
@@ -51,7 +53,12 @@ def test_changing_some_held_out_rows_changes_no_prediction_for_the_others(experi
     def predict(each):
         statistics = fit_statistics(each.table, each.masks, each.folds, "standard")[GAPPY, 0]
         return predict_subset(
-            each, GAPPY, 0, np.arange(13), statistics, Fit(("svm", "random_forest"), "roc_auc", projection)
+            each,
+            GAPPY,
+            0,
+            np.arange(13),
+            statistics,
+            Scoring((MODELS["svm"], MODELS["random_forest"]), Metric("roc_auc", 2, 1), projection),
         )
 
     before, after = predict(experiment), predict(spoiled(experiment, experiment.folds[0].test[20:]))

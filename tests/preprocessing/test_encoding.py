@@ -5,10 +5,10 @@ from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
 from nanselect.errors import InputError
-from nanselect.preprocessing.columns import ABSENT
 from nanselect.preprocessing.encoding import Encoding
-from nanselect.preprocessing.scaling import Scaling
 from nanselect.preprocessing.user_input import as_table
+from nanselect.stats.matrices import ABSENT
+from nanselect.stats.scaling import Scaling
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csc_array])
@@ -61,7 +61,7 @@ def test_only_columns_that_tell_rows_apart_are_usable():
     assert list(encoding.levels) == [3]
 
 
-def test_infinity_is_refused_by_name():
-    table = as_table(pd.DataFrame({"a": [1.0, 2], "ratio": [1, np.inf]}))
-    with pytest.raises(InputError, match="'ratio' contains infinity"):
+def test_infinity_is_refused_with_its_column():
+    table = as_table(np.array([[1, 1], [2, np.inf]]))
+    with pytest.raises(InputError, match="1 contains infinity"):
         Encoding.fit(table).usable(table)

@@ -7,9 +7,9 @@ import numpy as np
 from nanselect.errors import InputError
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import Masks, Scenario, hide_packed
-from nanselect.preprocessing.encoding import Encoding
-from nanselect.preprocessing.folds import make_folds, thin_rows
-from nanselect.preprocessing.scaling import Scaling
+from nanselect.models.inputs import Statistics
+from nanselect.preprocessing.folds import Fold, make_folds
+from nanselect.stats.rows import sample_rows
 
 MIN_ROWS = 10
 MAX_SCORED_ROWS = 20_000  # in one fold
@@ -23,20 +23,6 @@ class StudyFold:
     test: np.ndarray
 
 
-@dataclass(frozen=True)
-class Statistics:
-    """What turns one fold's cells into a model's inputs."""
-
-    encoding: Encoding
-    scaling: Scaling
-    gap: float  # NaN lets forests take gaps as they are; the paper's protocol gives every model 0
-
-    def select(self, columns: np.ndarray) -> "Statistics":
-        levels = self.encoding.levels
-        chosen = {place: levels[column] for place, column in enumerate(columns.tolist()) if column in levels}
-        return Statistics(Encoding(chosen), self.scaling.select(columns), self.gap)
-
-
 FoldStatistics = dict[tuple[Scenario, int], Statistics]
 
 
@@ -46,34 +32,43 @@ def split_study(table: StudyTable, n_folds: int | None, model_rows: int, seed: i
         raise InputError(f"The table has {table.n_rows} usable rows; at least {MIN_ROWS} are needed to hold some out.")
     if table.held_out is None:
         n_folds = n_folds or (5 if table.n_rows <= SMALL_TABLE_ROWS else 3)
-        pairs = make_folds(table.n_rows, n_folds, seed, classes=table.strata, groups=table.groups, time=table.time)
+        folds = split_rows(table, np.arange(table.n_rows), n_folds, model_rows, seed)
     else:
         subjects = np.arange(table.n_rows) if table.groups is None else table.groups
-        pairs = [(np.flatnonzero(~np.isin(subjects, subjects[table.held_out])), np.flatnonzero(table.held_out))]
-        if not all(map(len, pairs[0])):
+        train = np.flatnonzero(~np.isin(subjects, subjects[table.held_out]))
+        if not len(train) or not table.held_out.any():
             raise InputError("holdout leaves no row to score, or none to train on once its groups are kept apart.")
-    if table.task != "unsupervised":
-        pairs = [(train, test) for train, test in pairs if np.ptp(table.y[train]) > 0]
-    if not pairs:
+        folds = _study_folds(table, [(train, np.flatnonzero(table.held_out))], model_rows, seed)
+    if not folds:
         raise InputError("Every training fold has a single target value. Check the groups and time columns.")
+    return folds
+
+
+def split_rows(table: StudyTable, rows: np.ndarray, n_folds: int, model_rows: int, seed: int) -> list[StudyFold]:
+    groups, time = (None if codes is None else codes[rows] for codes in (table.groups, table.time))
+    pairs = make_folds(len(rows), n_folds, seed, classes=table.strata[rows], groups=groups, time=time)
+    return _study_folds(table, [(rows[train], rows[test]) for train, test in pairs], model_rows, seed)
+
+
+def _study_folds(table: StudyTable, pairs: list[Fold], model_rows: int, seed: int) -> list[StudyFold]:
+    """Those pairs whose training rows leave something to learn, within the limits on rows."""
+    # A sample that favoured events would distort the risk sets; classes are weighted back to their shares.
+    balance = bool(table.classes)
     return [
         StudyFold(
             train,
-            train[thin_rows(table.strata[train], model_rows, seed)],
-            test[thin_rows(np.zeros(len(test), dtype=int), MAX_SCORED_ROWS, seed)],
+            train[sample_rows(table.strata[train], model_rows, seed, balance=balance)],
+            test[sample_rows(np.zeros(len(test), dtype=int), MAX_SCORED_ROWS, seed)],
         )
         for train, test in pairs
+        if table.target.take(train).varies()
     ]
 
 
 def fit_statistics(table: StudyTable, masks: Masks, folds: list[StudyFold], scaling: str) -> FoldStatistics:
     """Text levels and scaling ("standard" or "unit") for each scenario and fold, from its training rows alone."""
-    fit_scaling, gap = (Scaling.unit, 0.0) if scaling == "unit" else (Scaling.robust, np.nan)
-    fitted = {}
-    for scenario, mask in masks.items():
-        for number, fold in enumerate(folds):
-            cells = hide_packed(table.cells(fold.model_train), mask, fold.model_train)
-            encoding = Encoding.fit(cells)
-            values = encoding.transform(cells).values
-            fitted[scenario, number] = Statistics(encoding, fit_scaling(values), gap)
-    return fitted
+    return {
+        (scenario, number): Statistics.fit(hide_packed(table.cells(fold.model_train), mask, fold.model_train), scaling)
+        for scenario, mask in masks.items()
+        for number, fold in enumerate(folds)
+    }

@@ -26,6 +26,16 @@ class Experiment:
         """Part of the table, with the scenario's gaps."""
         return hide_packed(self.table.cells(rows, columns), self.masks[scenario], rows, columns)
 
+    def weights(self, rows: np.ndarray) -> np.ndarray:
+        """The user's weights for these rows, with mean 1; all 1 if there are none."""
+        if self.table.weights is None:
+            return np.ones(len(rows))
+        return self.table.weights[rows] / self.table.weights[rows].mean()
+
+    def with_adjusting(self, columns: np.ndarray) -> np.ndarray:
+        """What a model gets when `columns` are chosen, in the table's order."""
+        return np.union1d(columns, self.table.adjusting).astype(int)
+
     @property
     def fingerprint(self) -> str:
         """Identifies all that a fit depends on besides its own arguments. The seed fixes each scenario's mask."""

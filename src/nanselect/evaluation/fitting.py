@@ -5,141 +5,101 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nanselect.evaluation.design import Statistics
+from nanselect.evaluation.design import StudyFold
 from nanselect.evaluation.experiment import Experiment, Failure
-from nanselect.evaluation.metrics import centred_ranks
+from nanselect.evaluation.metrics import Metric
+from nanselect.evaluation.reconstruction import reconstruction_errors, row_spreads
 from nanselect.evaluation.references import project
-from nanselect.missingness.masks import AS_IS, Scenario
-from nanselect.models.registry import RECONSTRUCTION, model_function
-from nanselect.models.split import Split
-from nanselect.preprocessing.columns import Columns
-from nanselect.preprocessing.encoding import Encoding, observed_range
-from nanselect.preprocessing.folds import class_weights
-from nanselect.preprocessing.scaling import Scaling
-from nanselect.stats.extremes import plausible_range
+from nanselect.missingness.masks import Scenario
+from nanselect.models.coding import TargetCoding, code_target
+from nanselect.models.inputs import ModelInputs, Statistics
+from nanselect.models.registry import RECONSTRUCTION, Model
+from nanselect.models.training import Training
+from nanselect.preprocessing.level_effects import cross_fit_effects
 
-MAX_RECONSTRUCTED = 500
 TRAINING_SAMPLE = 500
-SUSPECTS_AT_ONCE = 256
-ALWAYS_PLAUSIBLE = 10  # deviations from the training mean
 
 
-class Fit(NamedTuple):
-    models: tuple[str, ...]
-    metric: str  # the models train for it
+class Scoring(NamedTuple):
+    """What to do with a subset of the columns."""
+
+    models: tuple[Model, ...]
+    metric: Metric
     projection: tuple[str, int] | None = None
     on_training_rows: bool = False  # whether predictions for a sample of the training rows follow the held-out ones
 
 
-def predict_subset(
+def prepare_training(
     experiment: Experiment,
     scenario: Scenario,
-    fold: int,
+    fold: StudyFold,
     columns: np.ndarray,
     statistics: Statistics,
-    fit: Fit,
+    metric: Metric,
+) -> tuple[ModelInputs, TargetCoding, Training]:
+    """All that is learned before a model is. `statistics` describes `columns` in the rows `fold.model_train`."""
+    table = experiment.table
+    rows = fold.model_train
+    cells = experiment.cells(scenario, rows, columns)
+    spared = np.flatnonzero(np.isin(columns, table.adjusting)).tolist()
+    target = table.target.take(rows)
+    weights = experiment.weights(rows)
+    groups, time = (None if codes is None else codes[rows] for codes in (table.groups, table.time))
+    by_target, effects = cross_fit_effects(cells, target, weights, groups, time, experiment.seed, spared)
+    inputs, values = ModelInputs.fit_transform(cells, statistics, by_target, effects)
+    stratum_totals = np.bincount(table.strata[fold.train], experiment.weights(fold.train))
+    coding, coded, weights = code_target(target, weights, metric.scorer.goal, stratum_totals)
+    return inputs, coding, Training(values, coded, weights, experiment.seed)
+
+
+def predict_subset(
+    experiment: Experiment, scenario: Scenario, fold: int, columns: np.ndarray, statistics: Statistics, scoring: Scoring
 ) -> dict[str, np.ndarray | Failure]:
-    """Each model's prediction for the held-out rows: a quantity, a class code, or with two classes a margin.
+    """Each model's prediction for the held-out rows, in the form that the metric reads.
 
     `statistics` describes `columns` only. Without a target, the prediction is each row's reconstruction error.
     """
-    table, rows = experiment.table, experiment.folds[fold]
+    task = experiment.table.task
+    rows = experiment.folds[fold]
     predicted_rows = rows.test
-    if fit.on_training_rows and table.task != "unsupervised":
+    if scoring.on_training_rows and task != "unsupervised":
         predicted_rows = np.r_[rows.test, sampled_training_rows(experiment, fold)]
     if not len(columns):
-        return dict.fromkeys(fit.models, predict_without_columns(experiment, fold, fit.metric, len(predicted_rows)))
-    cells = experiment.cells(scenario, np.r_[rows.model_train, predicted_rows], columns)
-    values = _model_inputs(statistics.encoding.transform(cells), statistics.scaling, statistics.gap)
-    _pull_in_typos(values, len(rows.model_train))
-    if table.task == "unsupervised":
-        return {RECONSTRUCTION: _reconstruction_errors(experiment, fold, np.nan_to_num(values))}
+        names = [RECONSTRUCTION] if task == "unsupervised" else [model.name_for(task) for model in scoring.models]
+        return dict.fromkeys(names, predict_without_columns(experiment, fold, scoring.metric, len(predicted_rows)))
 
-    y = table.y[rows.model_train]
-    if table.classes:
-        seen, codes = np.unique(y, return_inverse=True)
-        totals = np.bincount(table.y[rows.train])[seen] if fit.metric == "accuracy" else np.ones(len(seen))
-        split = Split(values, codes, len(seen), class_weights(codes, totals), experiment.seed)
-    else:
-        y = centred_ranks(y) if fit.metric == "rank_correlation" else y
-        split = Split(values, (y - y.mean()) / (y.std() or 1), 0, np.ones(len(y)), experiment.seed)
-
-    if fit.projection is not None:
-        split = project(split, *fit.projection)
+    inputs, coding, training = prepare_training(experiment, scenario, rows, columns, statistics, scoring.metric)
+    held_out = inputs.transform(experiment.cells(scenario, predicted_rows, columns))
+    if task == "unsupervised":
+        return {RECONSTRUCTION: reconstruction_errors(experiment, fold, training.values, held_out)}
+    if scoring.projection is not None:
+        training, held_out = project(training, held_out, *scoring.projection)
 
     predictions: dict[str, np.ndarray | Failure] = {}
-    for model in fit.models:
+    for model in scoring.models:
         try:
-            with warnings.catch_warnings(action="ignore"):  # an unconverged fit still has an honest held-out score
-                predicted = model_function(model)(split).astype(np.float64)
-            if not np.isfinite(predicted).all():
-                raise FloatingPointError("the predictions are not finite")
+            scores = coding.scores(checked_outputs(model, training, held_out))
+            predictions[model.name_for(task)] = scoring.metric.as_prediction(scores)
         except Exception as error:
-            predictions[model] = Failure.of(error)
-            continue
-        if not table.classes:
-            predicted = y.mean() + y.std() * predicted
-        elif len(table.classes) > 2:
-            predicted = seen[(predicted > 0 if len(seen) == 2 else predicted).astype(int)]
-        predictions[model] = predicted
+            predictions[model.name_for(task)] = Failure.of(error)
     return predictions
 
 
-def predict_without_columns(experiment: Experiment, fold: int, metric: str, n_rows: int) -> np.ndarray:
-    """What a model with no column predicts, in the form of `predict_subset`: the training mean or class shares."""
-    table = experiment.table
-    if table.task == "unsupervised":
-        return np.nansum(reconstruction_targets(experiment, fold)[1] ** 2, axis=1)
-    y = table.y[experiment.folds[fold].train]
-    if not table.classes:
-        return np.full(n_rows, 0.0 if metric == "rank_correlation" else y.mean())
-    if metric != "accuracy":
-        return np.zeros(n_rows)  # the classes weigh the same, so none is likelier
-    counts = np.bincount(y, minlength=len(table.classes))
-    return np.full(n_rows, np.log(counts[1] / counts[0]) if len(counts) == 2 else counts.argmax(), dtype=float)
+def checked_outputs(model: Model, training: Training, held_out: np.ndarray) -> np.ndarray:
+    with warnings.catch_warnings(action="ignore"):  # an unconverged fit still has an honest held-out score
+        outputs = model.outputs(training, held_out)
+    if not np.isfinite(outputs).all():
+        raise FloatingPointError("the predictions are not finite")
+    return outputs
+
+
+def predict_without_columns(experiment: Experiment, fold: int, metric: Metric, n_rows: int) -> np.ndarray:
+    """What a model with no column predicts, in the form of `predict_subset`."""
+    if experiment.table.task == "unsupervised":
+        return row_spreads(experiment, fold)
+    rows = experiment.folds[fold].train
+    return metric.blind_guess(experiment.table.y[rows], experiment.weights(rows), n_rows, experiment.seed + fold)
 
 
 def sampled_training_rows(experiment: Experiment, fold: int) -> np.ndarray:
     return np.random.default_rng(experiment.seed).permutation(experiment.folds[fold].model_train)[:TRAINING_SAMPLE]
-
-
-def reconstruction_targets(experiment: Experiment, fold: int) -> tuple[np.ndarray, np.ndarray]:
-    """Training and held-out rows of the columns to rebuild, standardised by the training rows; NaN for a gap."""
-    table, rows = experiment.table, experiment.folds[fold]
-    columns = np.sort(np.random.default_rng(experiment.seed).permutation(table.n_columns)[:MAX_RECONSTRUCTED])
-    known, new = (experiment.cells(AS_IS, part, columns) for part in (rows.model_train, rows.test))
-    encoding = Encoding.fit(known)
-    known, new = (encoding.transform(part).one_hot().values for part in (known, new))
-    scaling = Scaling.standard(known)
-    # Clipped, or one rare value in a nearly constant column would outweigh the rest of the table.
-    return np.clip(scaling.apply(known, gap=np.nan), -5, 5), np.clip(scaling.apply(new, gap=np.nan), -5, 5)
-
-
-def _reconstruction_errors(experiment: Experiment, fold: int, inputs: np.ndarray) -> np.ndarray:
-    from sklearn.linear_model import RidgeCV
-
-    known, new = reconstruction_targets(experiment, fold)
-    inputs = np.clip(inputs, -5, 5).astype(np.float64)
-    model = RidgeCV(alphas=(1, 10, 100)).fit(inputs[: len(known)], np.nan_to_num(known))
-    return np.nansum((model.predict(inputs[len(known) :]).reshape(new.shape) - new) ** 2, axis=1)
-
-
-def _model_inputs(columns: Columns, scaling: Scaling, gap: float) -> np.ndarray:
-    """Numbers scaled; text as indicators of 0 and 1, since scaling would blow up a rare level."""
-    spread = columns.one_hot()
-    numeric = spread.level < 0
-    offset, scale = (
-        np.where(numeric, scaling.offset[spread.owner], 0),
-        np.where(numeric, scaling.spread[spread.owner], 1),
-    )
-    return Scaling(offset, scale).apply(spread.values, gap=gap)
-
-
-def _pull_in_typos(values: np.ndarray, n_train: int) -> None:
-    """Cut scaled values in place, or a linear model would turn one typo into an error that outweighs all others."""
-    suspects = np.flatnonzero((np.abs(observed_range(values)) > ALWAYS_PLAUSIBLE).any(axis=0))
-    for start in range(0, len(suspects), SUSPECTS_AT_ONCE):
-        columns = suspects[start : start + SUSPECTS_AT_ONCE]
-        block = values.T[columns]
-        low, high = plausible_range(block[:, :n_train])
-        values.T[columns] = block.clip(np.fmin(low, -ALWAYS_PLAUSIBLE), np.fmax(high, ALWAYS_PLAUSIBLE))

@@ -1,53 +1,29 @@
-"""Scores for many weightings of the same rows at once, which serves folds and bootstraps alike."""
+"""A study's metric: the form that predictions take for it, their scores, and what a blind guess scores."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
-import pandas as pd
 from scipy.special import digamma
 
 from nanselect.errors import InputError
+from nanselect.evaluation.formulas import Confusion
+from nanselect.evaluation.scorers import SCORERS, Scorer, find_scorer
 from nanselect.evaluation.study_table import StudyTable
+from nanselect.evaluation.weighting import Weighting
+from nanselect.models.calibration import softmax
 from nanselect.stats.extremes import is_ruled_by_extremes
 
 RARE_SHARE = 0.15
-MAX_THRESHOLDS = 1000  # the ranking metrics are exact up to this many distinct scores in the rare class
-METRICS = {
-    "classification": ("balanced_accuracy", "accuracy", "average_precision", "roc_auc"),
-    "regression": ("r2", "rank_correlation"),
-    "unsupervised": ("reconstruction_r2",),
-}
-RANKING_METRICS = ("average_precision", "roc_auc")
-
-
-def centred_ranks(values: np.ndarray) -> np.ndarray:
-    """From -0.5 for the lowest value to 0.5 for the highest; ties share their mean rank."""
-    return (pd.Series(values).rank().to_numpy() - 0.5) / len(values) - 0.5
-
-
-@dataclass(frozen=True)
-class Weighting:
-    """Rows belong to units (folds, subjects, blocks of time). Each row of `weights` weighs the units one way."""
-
-    units: np.ndarray
-    weights: np.ndarray
-
-    @classmethod
-    def pooled(cls, n_rows: int) -> "Weighting":
-        return cls(np.zeros(n_rows, dtype=int), np.ones((1, 1)))
-
-    def total(self, values: np.ndarray | None = None) -> np.ndarray:
-        return self.weights @ np.bincount(self.units, values, self.weights.shape[1])
-
-    def tally(self, bins: np.ndarray, n_bins: int, values: np.ndarray | None = None) -> np.ndarray:
-        """Weighted sums of shape (weightings, bins)."""
-        sums = np.bincount(self.units * n_bins + bins, values, self.weights.shape[1] * n_bins)
-        return self.weights @ sums.reshape(-1, n_bins)
+METRICS = {"any": tuple(SCORERS)}
 
 
 @dataclass(frozen=True)
 class Metric:
+    """A prediction is one number a row: a quantity, a risk, a class code, or with two classes a margin.
+
+    A metric that reads the probabilities of more than two classes keeps a score for each class instead.
+    """
+
     name: str
     n_classes: int
     positive: int  # the rarer of two classes
@@ -55,31 +31,80 @@ class Metric:
     @classmethod
     def for_table(cls, table: StudyTable, name: str | None) -> "Metric":
         counts = np.bincount(table.strata)
-        rare = len(counts) == 2 and counts.min() < RARE_SHARE * counts.sum()
-        ruled = table.task == "regression" and is_ruled_by_extremes(table.y)
-        name = name or ("average_precision" if rare else "rank_correlation" if ruled else METRICS[table.task][0])
-        if name not in METRICS[table.task]:
-            raise InputError(f"The metric {name!r} does not suit {table.task}. Use {' or '.join(METRICS[table.task])}.")
-        if name in RANKING_METRICS and len(counts) != 2:
+        scorer = find_scorer(name or _default_name(table))
+        if table.task not in scorer.tasks:
+            suitable = [each.name for each in SCORERS.values() if table.task in each.tasks][:4]
+            raise InputError(f"The metric {name!r} does not suit {table.task}. Use {' or '.join(suitable)}.")
+        if scorer.needs_two_classes and len(counts) != 2:
             raise InputError(f"The metric {name!r} needs two classes, but the target has {len(counts)}.")
-        return cls(name, len(table.classes), int(counts[-1] <= counts[0]))
+        metric = cls(scorer.name, len(table.classes), int(counts[-1] <= counts[0]))
+        if scorer.name not in SCORERS and np.isnan(metric.chance(table.y, table.weights)):
+            weighted = "" if table.weights is None else " with weights"
+            raise InputError(f"scikit-learn cannot compute {name!r} for this target{weighted}. Choose another metric.")
+        return metric
+
+    @property
+    def scorer(self) -> Scorer:
+        return find_scorer(self.name)
+
+    @property
+    def title(self) -> str:
+        return self.scorer.title
+
+    @property
+    def is_share(self) -> bool:
+        return self.scorer.is_share
+
+    def as_prediction(self, scores: np.ndarray) -> np.ndarray:
+        """From a model's scores, which have a column for each class if there are classes."""
+        if self.n_classes == 2:
+            return scores[:, 1] - scores[:, 0]
+        return scores.argmax(axis=1) if self.scorer.reads == "labels" else scores
 
     def labels(self, predicted: np.ndarray) -> np.ndarray:
+        if predicted.ndim == 2:
+            return predicted.argmax(axis=1)
         return (predicted > 0 if self.n_classes == 2 else predicted).astype(int)
-
-    def chance(self, truth: np.ndarray) -> float:
-        """What the best guess that ignores the columns scores on these rows."""
-        if not self.n_classes:
-            return 0.0
-        shares = np.bincount(truth, minlength=2) / len(truth)
-        by_name = {"accuracy": shares.max(), "average_precision": shares[self.positive], "roc_auc": 0.5}
-        return float(by_name.get(self.name, 1 / np.count_nonzero(shares)))
 
     def score(self, truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
         """One score per weighting; NaN where it is undefined, as without a row of the rare class."""
+        scorer = self.scorer
         with np.errstate(divide="ignore", invalid="ignore"):
-            scores = getattr(self, f"_{self.name}")(truth, predicted, weighting)
+            if scorer.reads == "labels":
+                scores = scorer.formula(self._confusion(truth, self.labels(predicted), weighting))
+            elif scorer.reads == "margins":
+                scores = scorer.formula(truth == self.positive, predicted if self.positive else -predicted, weighting)
+            elif self.n_classes:
+                by_class = np.c_[np.zeros(len(predicted)), predicted] if predicted.ndim == 1 else predicted
+                scores = scorer.formula(truth, softmax(by_class.astype(np.float64)), weighting)
+            else:
+                scores = scorer.formula(truth, predicted, weighting)
         return np.where(np.isfinite(scores), scores, np.nan)
+
+    def chance(self, truth: np.ndarray, weights: np.ndarray | None = None) -> float:
+        """What the best guess that ignores the columns scores on these rows."""
+        if self.name == "reconstruction_r2":
+            return 0.0
+        if self.scorer.reads == "labels":
+            return self._best_way_to_guess(truth, weights)[1]
+        guess = self.blind_guess(truth, weights, len(truth), seed=0)
+        return round(float(self.score(truth, guess, Weighting.pooled(len(truth), weights))[0]), 14) + 0.0
+
+    def blind_guess(self, known: np.ndarray, weights: np.ndarray | None, n_rows: int, seed: int) -> np.ndarray:
+        """The best predictions for new rows that the `known` targets allow without any column."""
+        scorer = self.scorer
+        if scorer.reads == "labels":
+            shares = self._best_way_to_guess(known, weights)[0]
+            labels = np.random.default_rng(seed).choice(self.n_classes, n_rows, p=shares)
+            return self.as_prediction(np.eye(self.n_classes)[labels]).astype(float)
+        if self.n_classes and scorer.reads == "probabilities":
+            log_totals = np.log(np.bincount(known, weights, self.n_classes).clip(1e-12))
+            return self.as_prediction(np.tile(log_totals, (n_rows, 1)))
+        if "regression" not in scorer.tasks or scorer.goal == "ranks":
+            return np.zeros(n_rows)  # only the order counts, and all rows tie
+        pooled = Weighting.pooled(len(known), weights)
+        centres = np.average(known, weights=weights), np.quantile(known, 0.5, weights=weights, method="inverted_cdf")
+        return np.full(n_rows, max(centres, key=lambda each: self.score(known, np.full(len(known), each), pooled)[0]))
 
     def without_luck(self, scores: np.ndarray, truth: np.ndarray, weighting: Weighting) -> np.ndarray:
         """Scores of shape (weightings, configurations) on small parts of the rows, made comparable with `chance`.
@@ -88,58 +113,39 @@ class Metric:
         """
         if self.name != "average_precision":
             return scores
-        rows, rare = weighting.total()[:, None], weighting.total(truth == self.positive)[:, None]
+        weights = np.ones(len(truth)) if weighting.row_weights is None else weighting.row_weights
+        is_rare = truth == self.positive
+        # Weighted rows are worth fewer equal ones (Kish's effective size), and luck depends on how few are rare.
+        row_weight = np.average(weights[is_rare], weights=weights[is_rare])
+        rows = weighting.total()[:, None] / row_weight
+        rare = weighting.total(is_rare)[:, None] / row_weight
         with np.errstate(divide="ignore", invalid="ignore"):
             harmonic = digamma(rows + 1) + np.euler_gamma
             lucky = (rare - 1 + (rows - rare) * harmonic / rows) / (rows - 1)  # the mean over all orders
-            return np.maximum(0, 1 - (1 - scores) * (1 - self.chance(truth)) / (1 - lucky))
+            return np.maximum(0, 1 - (1 - scores) * (1 - self.chance(truth, weighting.row_weights)) / (1 - lucky))
 
-    def _accuracy(self, truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
-        return weighting.total(self.labels(predicted) == truth) / weighting.total()
+    def _confusion(self, truth: np.ndarray, labels: np.ndarray, weighting: Weighting) -> Confusion:
+        return Confusion(
+            actual=weighting.tally(truth, self.n_classes),
+            called=weighting.tally(labels, self.n_classes),
+            hits=weighting.tally(truth, self.n_classes, labels == truth),
+            positive=self.positive,
+        )
 
-    def _balanced_accuracy(self, truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
-        totals = weighting.tally(truth, self.n_classes)
-        recalls = weighting.tally(truth, self.n_classes, self.labels(predicted) == truth) / totals
-        return np.nansum(recalls, axis=1) / np.count_nonzero(totals, axis=1)
+    def _best_way_to_guess(self, truth: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, float]:
+        """How often to name each class, and the score to expect. For some metrics, lots beat any one class."""
+        shares = np.bincount(truth, weights, self.n_classes) / (len(truth) if weights is None else weights.sum())
+        ways = np.vstack([np.eye(self.n_classes), shares])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores = self.scorer.formula(Confusion(np.tile(shares, (len(ways), 1)), ways, ways * shares, self.positive))
+        best = int(np.nan_to_num(scores).round(12).argmax())  # rounded, so that a tie goes to the first
+        return ways[best], float(scores[best])
 
-    def _r2(self, truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
-        centred = truth - truth.mean()
-        squares = weighting.total(centred**2)
-        spread = squares - weighting.total(centred) ** 2 / weighting.total()
-        return 1 - weighting.total((predicted - truth) ** 2) / np.where(spread > 1e-12 * squares, spread, np.nan)
 
-    def _rank_correlation(self, truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
-        """Spearman's, with the ranks taken once over all rows. A constant prediction scores 0."""
-        actual, guessed, total = centred_ranks(truth), centred_ranks(predicted), weighting.total
-
-        def scatter(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-            return total(first * second) - total(first) * total(second) / total()
-
-        spread, guessed_spread = scatter(actual, actual), scatter(guessed, guessed)
-        spreads = np.where(spread > 1e-9, spread, np.nan) * np.where(guessed_spread > 1e-9, guessed_spread, np.inf)
-        return scatter(actual, guessed) / np.sqrt(spreads)
-
-    def _reconstruction_r2(self, spread: np.ndarray, errors: np.ndarray, weighting: Weighting) -> np.ndarray:
-        return 1 - weighting.total(errors) / weighting.total(spread)
-
-    def _average_precision(self, truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
-        positives, negatives = self._by_threshold(truth, predicted, weighting, "right")
-        found = positives.cumsum(axis=1)
-        return np.nansum(positives * found / (found + negatives.cumsum(axis=1)), axis=1) / found[:, -1]
-
-    def _roc_auc(self, truth: np.ndarray, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
-        positives, at_or_above = self._by_threshold(truth, predicted, weighting, "right")
-        above = self._by_threshold(truth, predicted, weighting, "left")[1]
-        outranked = (positives * (at_or_above + above).cumsum(axis=1) / 2).sum(axis=1)
-        return 1 - outranked / (positives.sum(axis=1) * above.sum(axis=1))
-
-    def _by_threshold(
-        self, truth: np.ndarray, predicted: np.ndarray, weighting: Weighting, side: Literal["left", "right"]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Weights of each class between the rare class's scores, highest first. With "right", ties count as above."""
-        margin, positive = predicted if self.positive else -predicted, truth == self.positive
-        thresholds = np.unique(margin[positive])
-        thresholds = thresholds[:: max(1, -(-len(thresholds) // MAX_THRESHOLDS))]
-        bins = len(thresholds) - np.searchsorted(thresholds, margin, side)
-        n_bins = len(thresholds) + 1
-        return weighting.tally(bins, n_bins, positive), weighting.tally(bins, n_bins, ~positive)
+def _default_name(table: StudyTable) -> str:
+    counts = np.bincount(table.strata)
+    if len(table.classes) == 2 and counts.min() < RARE_SHARE * counts.sum():
+        return "average_precision"
+    if table.task == "regression" and is_ruled_by_extremes(table.y):
+        return "rank_correlation"
+    return next(scorer.name for scorer in SCORERS.values() if table.task in scorer.tasks)

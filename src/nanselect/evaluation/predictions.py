@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,14 @@ import pandas as pd
 from nanselect.errors import InputError
 from nanselect.evaluation.design import MAX_SCORED_ROWS, FoldStatistics
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
-from nanselect.evaluation.fitting import Fit, predict_subset, predict_without_columns, sampled_training_rows
-from nanselect.evaluation.metrics import Metric, Weighting
+from nanselect.evaluation.fitting import Scoring, predict_subset, predict_without_columns, sampled_training_rows
+from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.rankings import Rankings
 from nanselect.evaluation.references import REFERENCES
 from nanselect.evaluation.requests import Plan, Request
 from nanselect.evaluation.study_table import StudyTable
-from nanselect.models.registry import CLASSES_ONLY, display_name
-from nanselect.models.standard import SVM_ROWS
+from nanselect.evaluation.weighting import Weighting
+from nanselect.models.registry import DEFAULT_MODELS, SVM_ROWS, Model, find_model
 
 MAX_CONFIGURATIONS, MAX_PREDICTIONS = 100_000, 500_000_000
 DIMENSIONS = ["selector", "classifier", "missing_rate", "k", "mechanism"]
@@ -28,16 +29,27 @@ class Grid:
     """What to score, besides the selectors and the scenarios."""
 
     sizes: list[int]
-    models: Sequence[str]
+    models: Sequence[Any]  # anything that `find_model` takes
     metric: Metric
     references: Sequence[str] = ()
     training_scores: bool = False
 
+    def models_for(self, task: str) -> tuple[Model, ...]:
+        """The models that can serve the task. Only our default ones are left out without an error."""
+        models = tuple(dict.fromkeys(map(find_model, self.models)))
+        if task == "unsupervised":
+            return models
+        suited = tuple(model for model in models if task in model.tasks)
+        unsuited = [model.name for model in models if model not in suited]
+        if refused := [name for name in unsuited if name not in DEFAULT_MODELS or not suited]:
+            raise InputError(f"{' and '.join(sorted(refused))} cannot serve {task}. Choose other classifiers.")
+        return suited
+
     def check(self, table: StudyTable, n_selectors: int, n_scenarios: int) -> None:
-        if table.task == "regression" and (unfit := set(self.models) & set(CLASSES_ONLY)):
-            raise InputError(f"{' and '.join(sorted(unfit))} cannot serve regression. Choose other classifiers.")
-        n_configurations = (n_selectors + len(self.references)) * len(self.sizes) * len(self.models) * n_scenarios
-        most = min(MAX_CONFIGURATIONS, MAX_PREDICTIONS // min(table.n_rows, 5 * MAX_SCORED_ROWS))
+        n_models = len(self.models_for(table.task))
+        values_per_row = max(self.metric.n_classes, 1) if self.metric.scorer.reads == "probabilities" else 1
+        n_configurations = (n_selectors + len(self.references)) * len(self.sizes) * n_models * n_scenarios
+        most = min(MAX_CONFIGURATIONS, MAX_PREDICTIONS // values_per_row // min(table.n_rows, 5 * MAX_SCORED_ROWS))
         if n_configurations > most:
             raise InputError(
                 f"The grid has {n_configurations:,} configurations; the limit for this table is {most:,}. "
@@ -61,11 +73,23 @@ class Predictions:
     notes: list[str]
     # Like a row of `values`, from a model with no column: each training fold's mean, or its class shares.
     no_columns: np.ndarray = field(default_factory=lambda: np.empty(0))
+    weights: np.ndarray | None = None  # the user's, for the scored rows; every score below is weighted by them
+
+    @property
+    def chance(self) -> float:
+        return self.metric.chance(self.truth, self.weights)
+
+    def score(self, predicted: np.ndarray, weighting: Weighting) -> np.ndarray:
+        """One score for each weighting, of a row of `values` or of `no_columns`."""
+        return self.metric.score(self.truth, predicted, replace(weighting, row_weights=self.weights))
+
+    def without_luck(self, scores: np.ndarray, weighting: Weighting) -> np.ndarray:
+        return self.metric.without_luck(scores, self.truth, replace(weighting, row_weights=self.weights))
 
     def scores(self, weighting: Weighting, places: np.ndarray | None = None) -> np.ndarray:
         """Shape (weightings, configurations)."""
         values = self.values if places is None else self.values[places]
-        return np.column_stack([self.metric.score(self.truth, predicted, weighting) for predicted in values])
+        return np.column_stack([self.score(predicted, weighting) for predicted in values])
 
     def by_fold(self) -> pd.DataFrame:
         n_folds = self.folds.max() + 1
@@ -85,7 +109,7 @@ def predict_study(
     experiment: Experiment, statistics: FoldStatistics, rankings: Sequence[Rankings], grid: Grid, run: Runner
 ) -> Predictions:
     table, folds = experiment.table, experiment.folds
-    plan = Plan(experiment, grid.sizes, tuple(grid.models), notes=_row_limit_notes(experiment, grid.models))
+    plan = Plan(experiment, grid.sizes, grid.models_for(table.task), notes=_model_notes(experiment, grid))
     for ranking in rankings:
         plan.add_selector(ranking)
     plan.add_all_columns(run)
@@ -94,8 +118,8 @@ def predict_study(
 
     parts: dict[tuple, list[tuple[np.ndarray, dict[str, float]]]] = defaultdict(list)
     for request, result in zip(plan.requests, _fit_once_each(plan, statistics, grid, run), strict=True):
-        for model, predicted in ({"Scoring": result} if isinstance(result, Failure) else result).items():
-            name, scenario = display_name(model, table.task), request.scenario
+        for name, predicted in ({"Scoring": result} if isinstance(result, Failure) else result).items():
+            scenario = request.scenario
             if isinstance(predicted, Failure):
                 plan.failures.append(f"{name} failed: {predicted.message}")
                 continue
@@ -110,10 +134,7 @@ def predict_study(
     rows = np.concatenate([fold.test for fold in folds])
     values = [np.concatenate([held_out for held_out, _ in by_fold]) for by_fold in whole.values()]
     no_columns = np.concatenate(
-        [
-            predict_without_columns(experiment, number, grid.metric.name, len(fold.test))
-            for number, fold in enumerate(folds)
-        ]
+        [predict_without_columns(experiment, number, grid.metric, len(fold.test)) for number, fold in enumerate(folds)]
     )
     return Predictions(
         grid=pd.DataFrame(list(whole), columns=DIMENSIONS),
@@ -127,6 +148,7 @@ def predict_study(
         warnings=warnings,
         notes=notes,
         no_columns=no_columns,
+        weights=None if table.weights is None else experiment.weights(rows),
     )
 
 
@@ -134,10 +156,10 @@ def _fit_once_each(plan: Plan, statistics: FoldStatistics, grid: Grid, run: Runn
     """A result for each request. Selectors often agree on a subset, and the order of its columns does not matter."""
     jobs, keys = {}, []
     for _, _, scenario, fold, columns, models, projection in plan.requests:
-        columns = np.union1d(columns, np.array(plan.experiment.table.adjusting, dtype=int))
+        columns = plan.experiment.with_adjusting(columns)
         keys.append((scenario, fold, columns.tobytes(), models, projection))
-        fit = Fit(models, grid.metric.name, projection, grid.training_scores)
-        jobs[keys[-1]] = (scenario, fold, columns, statistics[scenario, fold].select(columns), fit)
+        scoring = Scoring(models, grid.metric, projection, grid.training_scores)
+        jobs[keys[-1]] = (scenario, fold, columns, statistics[scenario, fold].select(columns), scoring)
     slowest_first = sorted(jobs, key=lambda key: -len(key[2]))
     results = run(predict_subset, plan.experiment, [jobs[key] for key in slowest_first], "Scoring subsets")
     by_key = dict(zip(slowest_first, results, strict=True))
@@ -147,19 +169,26 @@ def _fit_once_each(plan: Plan, statistics: FoldStatistics, grid: Grid, run: Runn
 def _details(experiment: Experiment, request: Request, trained: np.ndarray, metric: Metric) -> dict[str, float]:
     details: dict[str, float] = {"columns_used": request.projection[1] if request.projection else len(request.columns)}
     if len(trained):
-        truth = experiment.table.y[sampled_training_rows(experiment, request.fold)]
-        details["training_score"] = float(metric.score(truth, trained, Weighting.pooled(len(truth)))[0])
+        rows = sampled_training_rows(experiment, request.fold)
+        weighting = Weighting.pooled(len(rows), experiment.weights(rows))
+        details["training_score"] = float(metric.score(experiment.table.y[rows], trained, weighting)[0])
     return details
 
 
-def _row_limit_notes(experiment: Experiment, models: Sequence[str]) -> list[str]:
+def _model_notes(experiment: Experiment, grid: Grid) -> list[str]:
+    task = experiment.table.task
+    models = grid.models_for(task)
     fold = max(experiment.folds, key=lambda fold: len(fold.train))
-    notes = []
+    left_out = [model.name for model in map(find_model, grid.models) if model not in models]
+    notes = [f"{name} was left out: it cannot serve {task}." for name in left_out]
+    if experiment.table.weights is not None:
+        unweighted = [model.name for model in models if not model.takes_weights]
+        notes += [f"{name} takes no weights, so it trained without them. Its score is weighted." for name in unweighted]
     if len(fold.model_train) < len(fold.train):
         notes.append(
             f"Selectors saw every training row, but a fold's models trained on {len(fold.model_train):,} rows "
             f"drawn at random, and were scored on {len(fold.test):,}."
         )
-    if len(fold.model_train) > SVM_ROWS and "svm" in models:
+    if len(fold.model_train) > SVM_ROWS and any(model.name == "svm" for model in models):
         notes.append(f"The SVM trained on {SVM_ROWS:,} rows of each fold, since its time grows with their square.")
     return notes

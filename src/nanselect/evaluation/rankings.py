@@ -94,13 +94,13 @@ def rank_rows(experiment: Experiment, method: Method, scenario: Scenario, rows: 
     selector = make_selector(method.name, **settings | method.options)
     if "progress" in selector.get_params(deep=False) and "progress" not in method.options:
         selector.set_params(progress=False)
-    y, groups, time = (
+    y, groups, time, weights = (
         values if values is None or rows is None else values[rows]
-        for values in (None if table.task == "unsupervised" else table.y, table.groups, table.time)
+        for values in (None if table.task == "unsupervised" else table.y, table.groups, table.time, table.weights)
     )
     cells = table.features if rows is None else experiment.cells(scenario, rows)
     start = process_time()
-    selector.fit(cells, y, groups=groups, time=time)
+    selector.fit(cells, y, groups=groups, sample_weight=weights, time=time)
     seconds = process_time() - start
     is_adjusting = np.isin(np.arange(table.n_columns), table.adjusting)
     order = np.lexsort((selector.ranking_, is_adjusting))

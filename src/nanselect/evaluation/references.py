@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from nanselect.models.split import Split
+from nanselect.models.predictors import gaps_at_zero
+from nanselect.models.training import Training
 
 ALL_COLUMNS = "all"
 BASELINE = "baseline"  # the kept and adjusting columns alone
@@ -12,18 +13,22 @@ OPTIONAL_REFERENCES = ("random", "pca", "lda")
 REFERENCES = (ALL_COLUMNS, *OPTIONAL_REFERENCES, BASELINE)
 
 
-def project(split: Split, projection: str, n_dimensions: int) -> Split:
-    """The split in the leading directions of PCA or LDA, learned from its training rows."""
+def project(
+    training: Training, held_out: np.ndarray, projection: str, n_dimensions: int
+) -> tuple[Training, np.ndarray]:
+    """Both in the leading directions of PCA or LDA, learned from the training rows."""
     from sklearn.decomposition import PCA
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-    values = split.filled.astype(np.float64)
-    train = values[: split.n_train]
+    values = training.compact.astype(np.float64)
     if projection == "pca":
-        model = PCA(min(n_dimensions, *train.shape), random_state=split.seed)
+        axes = PCA(min(n_dimensions, *values.shape), random_state=training.seed).fit(values).components_.T
     else:
-        model = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.05)
-    projected = model.fit(train, split.y).transform(values)[:, :n_dimensions]
-    projected -= projected[: split.n_train].mean(axis=0)
-    # One factor for all, so that each direction keeps its weight.
-    return replace(split, values=(projected / (projected[: split.n_train].std() or 1)).astype(np.float32))
+        axes = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.05).fit(values, training.y).scalings_
+        n_dimensions = min(n_dimensions, training.n_classes - 1)
+    axes = training.widen(axes[:, :n_dimensions])
+    known = training.filled @ axes
+    centre = known.mean(axis=0)
+    spread = (known - centre).std() or 1  # one factor for all, so that each direction keeps its weight
+    known, new = (((part - centre) / spread).astype(np.float32) for part in (known, gaps_at_zero(held_out) @ axes))
+    return replace(training, values=known), new

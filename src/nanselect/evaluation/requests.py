@@ -11,7 +11,7 @@ from nanselect.evaluation.experiment import Experiment, Failure, Runner
 from nanselect.evaluation.rankings import Method, Ranked, Rankings, rank_fold
 from nanselect.evaluation.references import ALL_COLUMNS, BASELINE, OPTIONAL_REFERENCES
 from nanselect.missingness.masks import AS_IS, Scenario
-from nanselect.models.registry import display_name
+from nanselect.models.registry import Model
 
 MAX_MODEL_CELLS = 150_000_000
 MAX_BOOSTED_COLUMNS = 2000  # XGBoost's histograms take time and memory for every column, used or not
@@ -25,7 +25,7 @@ class Request(NamedTuple):
     scenario: Scenario
     fold: int
     columns: np.ndarray  # the models get the adjusting columns as well
-    models: tuple[str, ...]
+    models: tuple[Model, ...]
     projection: tuple[str, int] | None = None
 
 
@@ -33,7 +33,7 @@ class Request(NamedTuple):
 class Plan:
     experiment: Experiment
     sizes: list[int]
-    models: tuple[str, ...]
+    models: tuple[Model, ...]
     requests: list[Request] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -64,19 +64,19 @@ class Plan:
         experiment, table = self.experiment, self.experiment.table
         by_width = defaultdict(list)
         for model in self.models:
-            by_width[min(self._widest, MAX_BOOSTED_COLUMNS) if model == "xgboost" else self._widest].append(model)
-        for width, names in by_width.items():
+            by_width[min(self._widest, MAX_BOOSTED_COLUMNS) if model.name == "xgboost" else self._widest].append(model)
+        for width, models in by_width.items():
             chosen: list[np.ndarray | None] = [self._candidates] * len(experiment.trials)
             if width < table.n_columns:
                 screen = Method("variance" if table.task == "unsupervised" else "anova", width, {})
                 screened = run(rank_fold, experiment, [(screen, *trial) for trial in experiment.trials], "Screening")
                 chosen = [None if isinstance(ranked, Failure) else ranked.best(width) for ranked in screened]
                 self.notes.append(
-                    f"In the all-columns baseline, {', '.join(display_name(name, table.task) for name in names)} got "
+                    f"In the all-columns baseline, {', '.join(model.name_for(table.task) for model in models)} got "
                     f"the {width:,} best columns by {screen.name} on each training fold."
                 )
             self.requests += [
-                Request(ALL_COLUMNS, len(self._candidates), *trial, columns, tuple(names))
+                Request(ALL_COLUMNS, len(self._candidates), *trial, columns, tuple(models))
                 for trial, columns in zip(experiment.trials, chosen, strict=True)
                 if columns is not None
             ]

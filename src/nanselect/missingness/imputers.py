@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from nanselect.errors import InputError, unknown
-from nanselect.preprocessing.scaling import Scaling
+from nanselect.stats.scaling import Scaling
 
 FILLERS = ("mean", "knn", "em", "iterative", "dae", "gain")
 IMPUTERS = ("deletion", "zero", *FILLERS)  # the first two estimate nothing

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from nanselect.preprocessing.scaling import Scaling
+from nanselect.stats.scaling import Scaling
 
 BATCH = 128
 DAE_WIDTH, DAE_STEPS, DAE_HIDING = 128, 600, 0.25
@@ -15,8 +15,9 @@ GAIN_STEPS, GAIN_HINT, GAIN_FIT_WEIGHT = 1000, 0.9, 100
 def estimate(values: np.ndarray, imputer: str, seed: int) -> np.ndarray:
     """An estimate of every cell of a standardised matrix."""
     observed = torch.from_numpy(~np.isnan(values)).float()
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.manual_seed(seed)
+    # On the processor, in float32 and with its generator alone, whatever defaults the caller has given torch.
+    with torch.random.fork_rng(devices=[]), torch.enable_grad(), torch.device("cpu"):
+        torch.default_generator.manual_seed(seed)
         if imputer == "dae":
             return _denoise(torch.from_numpy(np.nan_to_num(values)).float().clamp(-10, 10), observed).numpy()
         unit = Scaling.unit(values)  # GAIN's generator ends in a sigmoid
@@ -25,7 +26,7 @@ def estimate(values: np.ndarray, imputer: str, seed: int) -> np.ndarray:
 
 def _network(n_inputs: int, width: int, n_columns: int) -> nn.Module:
     layers = [nn.Linear(n_inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()]
-    return nn.Sequential(*layers, nn.Linear(width, n_columns))
+    return nn.Sequential(*layers, nn.Linear(width, n_columns)).float()
 
 
 def _masked_mean(losses: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
@@ -60,7 +61,7 @@ def _generate(cells: torch.Tensor, observed: torch.Tensor) -> torch.Tensor:
     for rows in torch.randint(len(cells), (GAIN_STEPS, BATCH)):
         known, mask = cells[rows], observed[rows]
         unhinted = torch.rand_like(mask) > GAIN_HINT  # as published, the contest is over these cells alone
-        hint = torch.where(unhinted, 0.5, mask)
+        hint = mask.masked_fill(unhinted, 0.5)
         generated = generate(known, mask)
         judged = torch.cat([known + (1 - mask) * generated, hint], dim=1)
         mistakes = nn.functional.binary_cross_entropy_with_logits(critic(judged.detach()), mask, reduction="none")

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from nanselect.errors import InputError, unknown
 from nanselect.missingness.masks import AS_IS, Masks, Scenario, hide
-from nanselect.preprocessing.columns import column_blocks
 from nanselect.preprocessing.encoding import Encoding
 from nanselect.preprocessing.user_input import Table, as_table
+from nanselect.stats.matrices import column_blocks
 
 MECHANISMS = ("mcar", "mar", "mnar")
 DRIVER_SHARE = 0.1

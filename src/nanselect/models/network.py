@@ -5,7 +5,8 @@ At this size a step is mostly Python overhead, so all weights share one vector a
 
 import numpy as np
 
-from nanselect.models.split import Split
+from nanselect.models.predictors import Network
+from nanselect.models.training import Training
 
 HIDDEN = 64
 BATCH = 128
@@ -18,24 +19,26 @@ def training_steps(n_rows: int) -> int:
     return int(np.clip(EPOCHS * n_rows // BATCH, MIN_STEPS, MAX_STEPS))
 
 
-def neural_network(split: Split) -> np.ndarray:
-    rng = np.random.default_rng(split.seed)
-    inputs = np.hstack([split.filled, np.ones((len(split.filled), 1), np.float32)])  # the last input is the bias
-    wanted = (np.eye(split.n_classes)[split.y].T if split.n_classes else split.y[None, :]).astype(np.float32)
+def fit_network(training: Training) -> Network:
+    n_rows, n_columns = training.values.shape
+    n_classes = training.n_classes
+    rng = np.random.default_rng(training.seed)
+    inputs = np.hstack([training.compact, np.ones((n_rows, 1), np.float32)])  # the last input is the bias
+    wanted = (np.eye(n_classes)[training.y].T if n_classes else training.y[None, :]).astype(np.float32)
     n_inputs, n_outputs = inputs.shape[1], len(wanted)
     weights, gradient, momentum, variance = np.zeros((4, (n_inputs + n_outputs) * HIDDEN + n_outputs), np.float32)
     first, second, bias = _layers(weights, n_inputs, n_outputs)
     first_gradient, second_gradient, bias_gradient = _layers(gradient, n_inputs, n_outputs)
-    first[:] = rng.uniform(-1, 1, first.shape) * np.sqrt(6 / (split.values.shape[1] + HIDDEN))
+    first[:] = rng.uniform(-1, 1, first.shape) * np.sqrt(6 / (n_columns + HIDDEN))
     second[:] = rng.uniform(-1, 1, second.shape) * np.sqrt(6 / (n_outputs + HIDDEN))
 
-    n_steps = training_steps(split.n_train)
-    batches = rng.choice(split.n_train, (n_steps, BATCH), p=split.weights / split.weights.sum())
+    n_steps = training_steps(n_rows)
+    batches = rng.choice(n_rows, (n_steps, BATCH), p=training.weights / training.weights.sum())
     for step, rows in enumerate(batches, start=1):
         batch = inputs[rows]
         hidden = np.maximum(batch @ first, 0)
         error = second @ hidden.T + bias  # a row per class, so that the softmax runs along long rows
-        if split.n_classes:
+        if n_classes:
             error = np.exp(error - error.max(axis=0))
             error /= error.sum(axis=0)
         error -= wanted[:, rows]
@@ -49,7 +52,7 @@ def neural_network(split: Split) -> np.ndarray:
         # Adding and removing a little flushes dying weights to 0 before they become slow subnormal numbers.
         weights -= size * momentum / (np.sqrt(variance) + 1e-6) - 1e-9
         weights -= 1e-9
-    return split.decide(np.maximum(inputs[split.n_train :] @ first, 0) @ second.T + bias.T)
+    return Network(training.widen(first[:-1]), first[-1], second.T, bias[:, 0])
 
 
 def _layers(vector: np.ndarray, n_inputs: int, n_outputs: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

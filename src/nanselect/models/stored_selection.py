@@ -1,4 +1,4 @@
-"""`selection.json`, and cutting a new table down to it."""
+"""`selection.json`: the chosen columns, how they were repaired, and what is known of the model beside it."""
 
 import json
 from pathlib import Path
@@ -9,17 +9,34 @@ import pandas as pd
 from pydantic import BaseModel, Field, ValidationError
 
 from nanselect.errors import InputError
-from nanselect.tables.raw import RawTable
-from nanselect.tables.repair.repairs import replay_repairs
+from nanselect.tables.repair.steps import Step
 
-FORMAT_VERSION = 1
-MIN_SHIFT = 0.05  # a smaller change in a column's share of gaps is not worth a line, however certain
+FORMAT_VERSION = 2  # version 1 has no field that version 2 lacks, and no model
+QUANTILE_LEVELS = np.linspace(0, 1, 21)
 
 
 class StoredColumn(BaseModel):
     name: str
     repair: dict[str, Any]
     missing_share: float
+    quantiles: list[float] = []  # of a column of numbers, at `QUANTILE_LEVELS`
+
+    @classmethod
+    def of(cls, name: str, repair: Step, cells: pd.Series) -> "StoredColumn":
+        observed = cells.dropna()
+        quantiles = []
+        if repair["type"] == "number" and len(observed):
+            quantiles = np.quantile(observed.to_numpy(float), QUANTILE_LEVELS, method="nearest").tolist()
+        return cls(name=name, repair=dict(repair), missing_share=1 - len(observed) / len(cells), quantiles=quantiles)
+
+
+class ModelCard(BaseModel):
+    classifier: str
+    inputs: list[str]  # the columns, in the order that the model takes them
+    classes: list[str]
+    holds_training_rows: bool
+    file: str | None = None  # beside `selection.json`; None for a model that cannot be stored
+    sha256: str | None = None
 
 
 class StoredSelection(BaseModel):
@@ -28,35 +45,35 @@ class StoredSelection(BaseModel):
     task: str
     selector: str
     rows: int = Field(gt=0)
-    columns: list[StoredColumn] = Field(min_length=1)  # best first
+    columns: list[StoredColumn]  # best first
+    adjusting: list[StoredColumn] = []  # the model needs these too
+    identifier: str | None = None
+    model: ModelCard | None = None
+    why_no_model: str | None = None
 
     @classmethod
     def read(cls, path: Path) -> "StoredSelection":
         """Open a `selection.json`, or the one in a results folder."""
-        path = path / "selection.json" if path.is_dir() else path
+        path = selection_file(path)
         try:
             content = json.loads(path.read_bytes())
-            if (version := content["format_version"]) == FORMAT_VERSION:
+            if (version := content["format_version"]) in range(1, FORMAT_VERSION + 1):
                 return cls.model_validate(content)
         except FileNotFoundError:
             raise InputError(f"There is no file {path}. Give the selection.json that a run wrote.") from None
         except (ValueError, ValidationError, KeyError, TypeError):
             raise InputError(f"{path} is not a selection.json that a run wrote, or it is damaged.") from None
         raise InputError(
-            f"{path} has format version {version!r}; this release reads {FORMAT_VERSION}. Upgrade nanselect."
+            f"{path} has format version {version!r}; this release reads up to {FORMAT_VERSION}. Upgrade nanselect."
         )
 
 
-def apply_selection(raw: RawTable, selection: StoredSelection) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Every row of the chosen columns, repaired as they were in the study, and what differs from that table."""
-    repaired = replay_repairs(raw, {column.name: column.repair for column in selection.columns})
-    frame = repaired.frame.apply(lambda cells: cells.sparse.to_dense() if hasattr(cells, "sparse") else cells)
-    warnings, shares = list(repaired.notes), {}
-    for column in selection.columns:
-        before, now = column.missing_share, float(frame[column.name].isna().mean())
-        shares[column.name] = {"study": before, "new": now}
-        pooled = (before * selection.rows + now * len(frame)) / (selection.rows + len(frame))
-        noise = np.sqrt(pooled * (1 - pooled) * (1 / selection.rows + 1 / len(frame)))
-        if abs(now - before) > max(MIN_SHIFT, 3 * noise):
-            warnings.append(f"{column.name!r} is missing in {now:.0%} of the rows, against {before:.0%} in the study.")
-    return frame, {"rows": len(frame), "columns": list(frame.columns), "missing_share": shares, "warnings": warnings}
+def selection_file(path: Path) -> Path:
+    return path / "selection.json" if path.is_dir() else path
+
+
+def apply_selection(raw: Any, selection: StoredSelection) -> tuple[pd.DataFrame, dict[str, Any]]:
+    from nanselect.models.stored_model import StoredModel
+
+    applied = StoredModel(selection).apply(raw)
+    return applied.selected, applied.checks

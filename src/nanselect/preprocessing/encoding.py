@@ -8,8 +8,9 @@ import pandas as pd
 from pandas.api import types
 
 from nanselect.errors import InputError
-from nanselect.preprocessing.columns import ABSENT, Columns, Matrix, dense
+from nanselect.preprocessing.columns import Columns
 from nanselect.preprocessing.user_input import Table, float_type
+from nanselect.stats.matrices import ABSENT, Matrix, dense, observed_range
 
 MAX_LEVELS = 64  # rarer levels than these, and those seen once, share the last code
 
@@ -39,7 +40,7 @@ class Encoding:
         table = table.copy(deep=False)
         for place in np.flatnonzero(np.isin(positions, list(self.levels))):
             levels = self.levels[positions[place]]
-            table.isetitem(place, _codes(table.iloc[:, place], levels))
+            table.isetitem(place, level_codes(table.iloc[:, place], levels).astype(np.int8))
             counts[place] = len(levels) + 2
         return Columns(_frame_values(table), counts)
 
@@ -52,7 +53,7 @@ class Encoding:
         if len(numeric):
             usable[numeric] = _varies(self.transform(table, numeric).values, table.columns[numeric])
         for position, levels in self.levels.items():
-            usable[position] = bool(levels) and np.ptp(_codes(table.iloc[:, position], levels)) > 0
+            usable[position] = bool(levels) and np.ptp(level_codes(table.iloc[:, position], levels)) > 0
         return np.flatnonzero(usable)
 
 
@@ -65,9 +66,12 @@ def _common_levels(column: pd.Series) -> list[str]:
     return sorted(counts.index[counts > 1][:MAX_LEVELS])
 
 
-def _codes(column: pd.Series, levels: list[str]) -> np.ndarray:
-    found = pd.Index(levels, dtype="str").get_indexer(column.astype("str"))
-    return np.where(column.isna(), ABSENT, np.where(found < 0, len(levels), found) + 1).astype(np.int8)
+def level_codes(column: pd.Series, levels: list[str]) -> np.ndarray:
+    """`ABSENT` for a gap, then a code for each of `levels`, then one for any other level."""
+    places, distinct = pd.factorize(column)
+    known = {level: code for code, level in enumerate(levels, start=1)}
+    codes = [known.get(str(level), len(levels) + 1) for level in distinct.tolist()]
+    return np.array([*codes, ABSENT])[places]  # a gap's place is -1
 
 
 def _frame_values(frame: pd.DataFrame) -> np.ndarray:
@@ -75,18 +79,6 @@ def _frame_values(frame: pd.DataFrame) -> np.ndarray:
     if all(isinstance(dtype, np.dtype) for dtype in dtypes):
         return frame.to_numpy(float_type(dtypes))
     return frame.to_numpy(np.float64, na_value=np.nan)
-
-
-def observed_range(values: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's lowest and highest observed value; NaN for an empty column."""
-    if isinstance(values, np.ndarray):
-        return np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
-    stored = np.diff(values.indptr)
-    low = np.where(stored < values.shape[0], 0, np.nan).astype(values.dtype)
-    high, filled = low.copy(), np.flatnonzero(stored)
-    low[filled] = np.fmin(low[filled], np.fmin.reduceat(values.data, values.indptr[filled]))
-    high[filled] = np.fmax(high[filled], np.fmax.reduceat(values.data, values.indptr[filled]))
-    return low, high
 
 
 def _varies(values: Matrix, names: Any) -> np.ndarray:

@@ -3,13 +3,14 @@
 A training row never gets an effect that its own target, its subject or its stretch of time helped to estimate.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from nanselect.preprocessing.encoding import MAX_LEVELS
+from nanselect.preprocessing.encoding import MAX_LEVELS, level_codes
 from nanselect.preprocessing.folds import time_blocks
 from nanselect.preprocessing.user_input import Table
 from nanselect.targets.base import Target
@@ -27,10 +28,10 @@ class LevelEffects:
     """What one text column's levels say of the target."""
 
     levels: list[str]
-    effects: np.ndarray  # (levels + 2, directions): a row for each level, one for a gap, and zeros for a new level
+    effects: np.ndarray  # (levels + 2, directions): a row for a gap, one for each level, and zeros for a new level
 
     def transform(self, column: pd.Series) -> np.ndarray:
-        return self.effects[_codes(column, self.levels)]
+        return self.effects[level_codes(column, self.levels)]
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,13 @@ class TargetEncoding:
 
     def transform(self, table: Table) -> Table:
         """New rows, with each such column replaced by its leading effect."""
-        if not self.columns:
-            return table
-        effects = {place: column.transform(table.iloc[:, place]) for place, column in self.columns.items()}
-        return _with_leading_effects(table, effects)
+        return _with_leading_effects(table, self.effects(table))
+
+    def effects(self, table: Table) -> dict[int, np.ndarray]:
+        """For each such column, the effects for new rows, of shape (rows, directions)."""
+        if not isinstance(table, pd.DataFrame):
+            return {}
+        return {place: column.transform(table.iloc[:, place]) for place, column in self.columns.items()}
 
 
 def encode_many_levels(
@@ -54,9 +58,10 @@ def encode_many_levels(
     groups: np.ndarray | None = None,
     time: np.ndarray | None = None,
     seed: int = 0,
+    spared: Sequence[int] = (),
 ) -> tuple[Table, TargetEncoding]:
     """Training rows with each column of many levels replaced by one number, and the way to do so for new rows."""
-    encoding, effects = cross_fit_effects(table, target, weights, groups, time, seed)
+    encoding, effects = cross_fit_effects(table, target, weights, groups, time, seed, spared)
     return _with_leading_effects(table, effects), encoding
 
 
@@ -67,14 +72,18 @@ def cross_fit_effects(
     groups: np.ndarray | None,
     time: np.ndarray | None,
     seed: int,
+    spared: Sequence[int] = (),
 ) -> tuple[TargetEncoding, dict[int, np.ndarray]]:
     """The encoding, and for each of its columns the training rows' own effects, of shape (rows, directions).
 
-    A column whose effects do not carry over from one part of the rows to another gets zeros.
+    A column whose effects do not carry over from one part of the rows to another gets zeros. The columns in `spared`,
+    such as a site to adjust for, keep their indicators however few rows a level has, up to `MAX_LEVELS`.
     """
-    crowded = _crowded_columns(table)
-    if not crowded or not (signal := target.signal(weights)).shape[1]:
+    if not isinstance(table, pd.DataFrame) or target.task == "unsupervised":
         return TargetEncoding({}), {}
+    if not (crowded := _crowded_columns(table, spared)):
+        return TargetEncoding({}), {}
+    signal = target.signal(weights)
     n_rows = len(signal)
     weights = np.ones(n_rows) if weights is None else weights / weights.mean()
     units = np.arange(n_rows) if groups is None else np.unique(groups, return_inverse=True)[1]
@@ -84,21 +93,21 @@ def cross_fit_effects(
     for place in crowded:
         column = table.iloc[:, place]
         levels = sorted(column.dropna().astype("str").unique())
-        effects, training_effects[place] = _estimate(_codes(column, levels), len(levels), signal, weights, units, parts)
+        codes = level_codes(column, levels)
+        effects, training_effects[place] = _estimate(codes, len(levels), signal, weights, units, parts)
         fitted[place] = LevelEffects(levels, effects)
     return TargetEncoding(fitted), training_effects
 
 
-def _crowded_columns(table: Table) -> list[int]:
+def _crowded_columns(table: pd.DataFrame, spared: Sequence[int]) -> list[int]:
     """Text columns with more levels than indicators can serve. Levels seen once would share one indicator."""
-    if not isinstance(table, pd.DataFrame):
-        return []
     crowded = []
     for place, dtype in enumerate(table.dtypes):
         if not types.is_numeric_dtype(dtype):
             counts = table.iloc[:, place].value_counts().to_numpy()
             repeated = counts[counts > 1]
-            if len(repeated) > np.clip(repeated.sum() / ROWS_PER_INDICATOR, FEW_LEVELS, MAX_LEVELS):
+            room = np.clip(repeated.sum() / ROWS_PER_INDICATOR, FEW_LEVELS, MAX_LEVELS)
+            if len(repeated) > (MAX_LEVELS if place in spared else room):
                 crowded.append(place)
     return crowded
 
@@ -135,13 +144,8 @@ def _estimate(
     return sums.sum(axis=0) / (counts.sum(axis=0) + prior) @ directions, row_effects @ directions
 
 
-def _codes(column: pd.Series, levels: list[str]) -> np.ndarray:
-    found = pd.Index(levels, dtype="str").get_indexer(column.astype("str"))
-    return np.where(column.isna(), len(levels), np.where(found < 0, len(levels) + 1, found))
-
-
 def _with_leading_effects(table: Table, effects: dict[int, np.ndarray]) -> Table:
-    if not effects:
+    if not effects or not isinstance(table, pd.DataFrame):
         return table
     frame = table.copy(deep=False)
     for place, values in effects.items():

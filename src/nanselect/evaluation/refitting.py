@@ -1,0 +1,134 @@
+"""The winning configuration becomes the model that is stored."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nanselect.evaluation.design import StudyFold, split_rows
+from nanselect.evaluation.experiment import Experiment, Failure, Runner
+from nanselect.evaluation.fitting import checked_outputs, prepare_training
+from nanselect.evaluation.headline import Headline
+from nanselect.evaluation.metrics import Metric
+from nanselect.evaluation.predictions import Grid
+from nanselect.evaluation.rankings import Ranked, Rankings, rank_rows
+from nanselect.missingness.masks import AS_IS
+from nanselect.models.calibration import Calibration
+from nanselect.models.fitted import FittedModel
+from nanselect.models.inputs import Statistics
+from nanselect.models.registry import Model
+from nanselect.models.stored_model import StoredModel
+from nanselect.models.stored_selection import StoredColumn, StoredSelection
+from nanselect.stats.matrices import dense
+from nanselect.stats.rows import sample_rows
+from nanselect.tables.audit.roles import Findings
+from nanselect.tables.repair.steps import Steps
+
+CALIBRATION_FOLDS = 3  # within the training rows, where the user's holdout is the only fold
+
+
+def refit_winner(
+    experiment: Experiment,
+    rankings: Sequence[Rankings],
+    headline: Headline,
+    grid: Grid,
+    findings: Findings,
+    steps: Steps,
+    scaling: str,
+    run: Runner,
+) -> StoredModel:
+    """The recommended columns with the winning model, trained on all rows but a user's holdout.
+
+    Where there can be no model, the result says why.
+    """
+    table = experiment.table
+    winner = next(each for each in rankings if each.label == headline.selector)
+    assert isinstance(winner.on_all_rows, Ranked)
+    chosen = winner.on_all_rows.best(headline.k)
+    rows = np.arange(table.n_rows) if experiment.final_rows is None else experiment.final_rows
+    selection = StoredSelection(
+        target=findings.target,
+        task=table.task,
+        selector=headline.selector,
+        rows=len(rows),
+        columns=_describe(experiment, rows, chosen, steps),
+        adjusting=_describe(experiment, rows, np.array(table.adjusting, dtype=int), steps),
+        identifier=getattr(findings, "identifier", None),
+    )
+    columns = experiment.with_adjusting(chosen)
+    if table.task == "unsupervised":
+        return StoredModel.without_model(selection, "The study had no target.")
+    if not len(columns):
+        return StoredModel.without_model(selection, "No column was chosen.")
+
+    model = next(each for each in grid.models_for(table.task) if each.name_for(table.task) == headline.classifier)
+    # A user's estimator may not scale as ours do, so it gets no more rows than it was scored with.
+    limit = len(rows) if model.estimator is None else _row_limit(experiment, len(rows))
+    sample = sample_rows(table.strata[rows], limit, experiment.seed, balance=bool(table.classes))
+    everything = StudyFold(train=rows, model_train=rows[sample], test=rows[:0])
+    jobs = [(everything, columns, model, grid.metric, scaling)]
+    fitted = run(fit_model, experiment, jobs, "Refitting the winner")[0]
+    if table.classes and not isinstance(fitted, Failure):
+        fitted = _calibrated(fitted, experiment, winner, headline.k, (model, grid.metric, scaling), run)
+    if isinstance(fitted, Failure):
+        return StoredModel.without_model(selection, f"Refitting {headline.classifier} failed: {fitted.message}")
+    return StoredModel.of(selection, fitted, headline.classifier, table.names[columns].tolist(), table.classes)
+
+
+def fit_model(
+    experiment: Experiment, fold: StudyFold, columns: np.ndarray, model: Model, metric: Metric, scaling: str
+) -> FittedModel:
+    """The model that scoring would train on these rows and columns, kept."""
+    statistics = Statistics.fit(experiment.cells(AS_IS, fold.model_train, columns), scaling)
+    inputs, coding, training = prepare_training(experiment, AS_IS, fold, columns, statistics, metric)
+    with warnings.catch_warnings(action="ignore"):
+        return FittedModel(inputs, model.fit(training), coding)
+
+
+def _held_out_scores(
+    experiment: Experiment, fold: StudyFold, columns: np.ndarray, model: Model, metric: Metric, scaling: str
+) -> np.ndarray:
+    if not len(columns):
+        return np.zeros((len(fold.test), metric.n_classes))
+    statistics = Statistics.fit(experiment.cells(AS_IS, fold.model_train, columns), scaling)
+    inputs, coding, training = prepare_training(experiment, AS_IS, fold, columns, statistics, metric)
+    held_out = inputs.transform(experiment.cells(AS_IS, fold.test, columns))
+    return coding.scores(checked_outputs(model, training, held_out))
+
+
+def _calibrated(
+    fitted: FittedModel, experiment: Experiment, winner: Rankings, k: int, settings: tuple, run: Runner
+) -> FittedModel | Failure:
+    """Each fold chooses its own columns, or the held-out scores would be too good and the probabilities too sure."""
+    table = experiment.table
+    folds = experiment.folds
+    ranked = [winner.by_trial[AS_IS, number] for number in range(len(folds))]
+    if (rows := experiment.final_rows) is not None:
+        folds = split_rows(table, rows, CALIBRATION_FOLDS, _row_limit(experiment, len(rows)), experiment.seed)
+        ranked = run(rank_rows, experiment, [(winner.method, AS_IS, fold.train) for fold in folds], "Ranking again")
+    usable = [(fold, each) for fold, each in zip(folds, ranked, strict=True) if isinstance(each, Ranked)]
+    if not usable:
+        return Failure("no part of the training rows could be held out to calibrate it.")
+    jobs = [(fold, experiment.with_adjusting(each.best(k)), *settings) for fold, each in usable]
+    scores = run(_held_out_scores, experiment, jobs, "Calibrating")
+    if failures := [each for each in scores if isinstance(each, Failure)]:
+        return failures[0]
+    scored = np.concatenate([fold.test for fold, _ in usable])
+    calibration = Calibration.fit(np.concatenate(scores), table.y[scored], experiment.weights(scored))
+    return replace(fitted, calibration=calibration)
+
+
+def _row_limit(experiment: Experiment, n_rows: int) -> int:
+    """The limit that the folds' models met, or `n_rows` if they met none."""
+    return min(
+        (len(each.model_train) for each in experiment.folds if len(each.model_train) < len(each.train)), default=n_rows
+    )
+
+
+def _describe(experiment: Experiment, rows: np.ndarray, columns: np.ndarray, steps: Steps) -> list[StoredColumn]:
+    cells = experiment.table.cells(rows, columns)
+    frame = cells if isinstance(cells, pd.DataFrame) else pd.DataFrame(dense(cells))
+    names = experiment.table.names[columns].tolist()
+    return [StoredColumn.of(name, steps[name], frame.iloc[:, place]) for place, name in enumerate(names)]

@@ -1,0 +1,76 @@
+"""XGBoost, and its trees as plain arrays."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import xgboost
+
+from nanselect.models.predictors import Trees
+from nanselect.models.training import Training
+from nanselect.targets.survival import Survival
+
+ROUNDS = 30
+SETTINGS: dict[str, float | str] = {"max_depth": 4, "learning_rate": 0.3, "max_bin": 64, "nthread": 1}
+
+
+def fit_boosting(training: Training) -> Trees:
+    booster = _train(training)
+    one_row = training.values[:1]
+    margins = _margins(booster, one_row)
+    trees = _as_trees(booster, margins.shape[1])
+    # Where XGBoost starts from depends on its version and on the loss, so it is measured.
+    return replace(trees, bias=(margins - trees.outputs(one_row))[0])
+
+
+def boosting_outputs(training: Training, values: np.ndarray) -> np.ndarray:
+    return _margins(_train(training), values)
+
+
+def _train(training: Training) -> xgboost.Booster:
+    settings = SETTINGS | {"seed": training.seed}
+    if isinstance(training.target, Survival):
+        risk_sets = training.target.risk_sets(training.weights)
+
+        def derivatives(risk: np.ndarray, _: xgboost.DMatrix) -> tuple[np.ndarray, np.ndarray]:
+            """Of Cox's loss, with the same ties and weights as in the linear model."""
+            expected = risk_sets.expected_events(risk)
+            return training.weights * (expected - risk_sets.event), training.weights * expected
+
+        data = xgboost.DMatrix(training.values, nthread=1)
+        return xgboost.train(settings | {"base_score": 0}, data, ROUNDS, obj=derivatives)
+    if training.n_classes > 2:
+        settings |= {"objective": "multi:softprob", "num_class": training.n_classes}
+    else:
+        settings["objective"] = "binary:logistic" if training.n_classes else "reg:squarederror"
+    data = xgboost.DMatrix(training.values, training.y, weight=training.weights, nthread=1)
+    return xgboost.train(settings, data, ROUNDS)
+
+
+def _margins(booster: xgboost.Booster, values: np.ndarray) -> np.ndarray:
+    return booster.inplace_predict(values, predict_type="margin").reshape(len(values), -1)
+
+
+def _as_trees(booster: xgboost.Booster, n_outputs: int) -> Trees:
+    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+    sizes = [len(tree["left_children"]) for tree in model["trees"]]
+    roots = np.cumsum([0, *sizes[:-1]])
+
+    def joined(field: str) -> np.ndarray:
+        return np.concatenate([tree[field] for tree in model["trees"]])
+
+    # XGBoost numbers a right child just after the left one, and keeps a leaf's value in place of a threshold.
+    is_leaf = joined("left_children") < 0
+    conditions = joined("split_conditions").astype(np.float32)
+    leaves = np.zeros((is_leaf.sum(), n_outputs), np.float32)
+    leaves[np.arange(len(leaves)), np.repeat(model["tree_info"], sizes)[is_leaf]] = conditions[is_leaf]
+    return Trees(
+        roots=roots,
+        column=np.where(is_leaf, -1, joined("split_indices")),
+        threshold=np.nextafter(conditions, np.float32(-np.inf)),  # its own test is "less than"
+        gaps_left=joined("default_left").astype(bool),
+        left=np.where(is_leaf, np.cumsum(is_leaf) - 1, joined("left_children") + np.repeat(roots, sizes)),
+        leaves=leaves,
+        bias=np.zeros(n_outputs),
+        gives_shares=np.array(False),
+    )

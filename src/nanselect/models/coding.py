@@ -1,0 +1,68 @@
+"""The target as a model learns it, and the way back from the model's outputs."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from nanselect.targets.base import Target
+
+# What a model is to learn: the target as it is, classes that weigh the same, or a quantity's ranks.
+Goal = Literal["plain", "balanced", "ranks"]
+UNSEEN_CLASS = 10.0  # how far below the others' lowest output a class lies that the training rows lacked
+MAX_KNOTS = 1000
+
+
+def centred_ranks(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """From -0.5 for the lowest value to 0.5 for the highest; ties share their mean rank."""
+    places = np.unique(values, return_inverse=True)[1]
+    counts = np.bincount(places, weights)
+    return ((counts.cumsum() - counts / 2) / counts.sum() - 0.5)[places]
+
+
+@dataclass(frozen=True)
+class TargetCoding:
+    learned_classes: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=bool))  # a flag for every class
+    offset: np.ndarray = field(default_factory=lambda: np.array(0.0))
+    spread: np.ndarray = field(default_factory=lambda: np.array(1.0))
+    knots: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))  # ranks and their values, if ranks are learned
+
+    def scores(self, outputs: np.ndarray) -> np.ndarray:
+        """A column for every class. Without classes, one number a row: a quantity, its rank, or a risk."""
+        outputs = outputs.astype(np.float64)
+        if not len(self.learned_classes):
+            return self.offset + self.spread * outputs[:, 0]
+        if outputs.shape[1] == 1:
+            outputs = np.c_[np.zeros(len(outputs)), outputs]
+        scores = np.repeat(outputs.min(axis=1, keepdims=True) - UNSEEN_CLASS, len(self.learned_classes), axis=1)
+        scores[:, self.learned_classes] = outputs
+        return scores
+
+    def in_units(self, scores: np.ndarray) -> np.ndarray:
+        """Scores without classes, with ranks turned back into the target's own units."""
+        return np.interp(scores, *self.knots) if self.knots.size else scores
+
+
+def code_target(
+    target: Target, weights: np.ndarray, goal: Goal, class_totals: np.ndarray
+) -> tuple[TargetCoding, Target, np.ndarray]:
+    """The coding, the coded target, and row weights with mean 1.
+
+    `class_totals` weighs the classes of a plain goal, since these rows may be a sample that favours the rare ones.
+    """
+    coding = TargetCoding()
+    values = target.values
+    if target.task == "classification":
+        learned, values = np.unique(values, return_inverse=True)
+        totals = np.ones(len(learned)) if goal == "balanced" else class_totals[learned]
+        weights = weights * (totals / np.bincount(values, weights))[values]
+        coding = TargetCoding(learned_classes=np.isin(np.arange(len(target.names)), learned))
+    elif target.task == "regression":
+        if goal == "ranks":
+            values = centred_ranks(values, weights)
+            distinct = np.unique(target.values, return_index=True)[1]
+            spaced = distinct[np.linspace(0, len(distinct) - 1, min(len(distinct), MAX_KNOTS)).astype(int)]
+            coding = TargetCoding(knots=np.array([values[spaced], target.values[spaced]]))
+        coding = replace(coding, offset=np.array(values.mean()), spread=np.array(values.std() or 1.0))
+        values = (values - coding.offset) / coding.spread
+    return coding, replace(target, values=values), weights / weights.mean()

@@ -1,0 +1,82 @@
+"""A user's scikit-learn estimator as a model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from nanselect.errors import InputError
+from nanselect.models.predictors import gaps_at_zero, log_shares
+from nanselect.models.registry import ANY_TARGET, Model
+from nanselect.models.training import Training
+from nanselect.plugins import import_plugin
+
+TASKS = {"classifier": ("classification",), "regressor": ("regression",)}  # one that says neither may try any
+
+
+def plugin_model(given: Any) -> Model:
+    """`given` is an estimator, its class, or the dotted path of either."""
+    found = import_plugin(given) if isinstance(given, str) else given
+    try:
+        estimator = found() if isinstance(found, type) else clone(found)
+        estimator_type = get_tags(estimator).estimator_type
+    except (TypeError, AttributeError) as error:
+        raise InputError(
+            f"The classifier {given!r} is not a scikit-learn estimator, or a class that needs no arguments."
+        ) from error
+    if not hasattr(estimator, "predict"):
+        raise InputError(f"The classifier {given!r} has no predict method.")
+    name = given if isinstance(given, str) else " ".join(repr(estimator).split()).removesuffix("()")
+    tasks = TASKS.get(estimator_type, ANY_TARGET)
+    return Model(name, tasks, estimator=estimator, takes_weights=weight_parameter(estimator) is not None)
+
+
+def weight_parameter(estimator: Any) -> str | None:
+    """The argument of `fit` that takes row weights, if there is one."""
+    if isinstance(estimator, Pipeline):
+        step, last = estimator.steps[-1]
+        return (inner := weight_parameter(last)) and f"{step}__{inner}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+@dataclass(frozen=True)
+class FittedPlugin:
+    """It is code, not arrays, so it cannot be stored."""
+
+    estimator: Any
+    class_factors: np.ndarray  # empty without classes
+
+    def outputs(self, values: np.ndarray) -> np.ndarray:
+        estimator = self.estimator
+        values = _acceptable(estimator, values)
+        if not len(self.class_factors):
+            return np.reshape(estimator.predict(values), (len(values), 1))
+        if hasattr(estimator, "predict_proba"):
+            shares = estimator.predict_proba(values) * self.class_factors
+            return log_shares(shares / shares.sum(axis=1, keepdims=True))
+        if hasattr(estimator, "decision_function"):
+            return estimator.decision_function(values).reshape(len(values), -1)
+        return np.eye(len(self.class_factors))[np.asarray(estimator.predict(values), dtype=int)]
+
+
+def fit_plugin(unfitted: Any, training: Training) -> FittedPlugin:
+    estimator = clone(unfitted)
+    unseeded = [name for name, value in estimator.get_params().items() if "random_state" in name and value is None]
+    estimator.set_params(**dict.fromkeys(unseeded, training.seed))
+    parameter = weight_parameter(estimator)
+    weights = {parameter: training.weights} if parameter else {}
+    estimator.fit(_acceptable(estimator, training.values), training.y, **weights)
+    class_factors = np.ones(training.n_classes)
+    if training.n_classes and not parameter:
+        # It took no weights, so its probabilities are shifted by each class's mean weight instead.
+        class_factors = np.bincount(training.y, training.weights) / np.bincount(training.y)
+    return FittedPlugin(estimator, class_factors)
+
+
+def _acceptable(estimator: Any, values: np.ndarray) -> np.ndarray:
+    """A copy, since other models share the values, with gaps filled unless the estimator says that it takes them."""
+    return values.copy() if get_tags(estimator).input_tags.allow_nan else gaps_at_zero(values)

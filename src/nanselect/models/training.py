@@ -1,0 +1,51 @@
+"""What every model learns from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nanselect.models.predictors import gaps_at_zero
+from nanselect.targets.base import Target
+
+
+@dataclass(frozen=True)
+class Training:
+    values: np.ndarray  # scaled, float32, NaN for a gap
+    target: Target  # class codes from 0 with none skipped, a standardised quantity, or times and events
+    weights: np.ndarray  # mean 1
+    seed: int
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.target.values
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.y.max()) + 1 if self.target.task == "classification" else 0
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        return gaps_at_zero(self.values)
+
+    @property
+    def compact(self) -> np.ndarray:
+        """`filled`, or with more columns than rows, the rows' coordinates in their own span.
+
+        Those keep every length and angle among the rows, so a model trains as well on them, and on far fewer inputs.
+        """
+        return self.filled if self._span is None else self._span[0]
+
+    def widen(self, weights: np.ndarray) -> np.ndarray:
+        """Weights on the inputs of `compact`, as weights on the real columns."""
+        return weights if self._span is None else self.filled.T @ (self._span[1] @ weights).astype(np.float32)
+
+    @cached_property
+    def _span(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The coordinates, and each of their axes as a mixture of the rows."""
+        if self.values.shape[1] <= len(self.values):
+            return None
+        squares, axes = np.linalg.eigh((self.filled @ self.filled.T).astype(np.float64))
+        solid = squares >= squares[-1] * 1e-6
+        lengths = np.sqrt(np.maximum(squares[solid], 1e-12))
+        return (axes[:, solid] * lengths).astype(np.float32), axes[:, solid] / lengths
