@@ -3,8 +3,14 @@ import pandas as pd
 import pytest
 
 from nanselect.evaluation.description import describe_columns
+from nanselect.evaluation.discovery import Examined, discover
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.tables.audit.roles import audit_table
+
+
+def describe(table, chosen):
+    examined = Examined.of(table, None, 0)
+    return describe_columns(table, examined, discover(table, examined, chosen, 0), chosen).set_axis(table.names)
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
@@ -23,7 +29,7 @@ def test_planted_signals_directions_and_substitutes_are_found(task):
         }
     )
     table = StudyTable.from_audit(audit_table(frame, target="y"))
-    described = describe_columns(table, np.array([0, 2]), 0).set_axis(table.names)
+    described = describe(table, np.array([0, 2]))
     assert described["signal"].tolist() == ["value", "value", "value", "absence", "unclear alone", "value"]
     assert described["substitutes"].tolist() == ["up_again", "", "", "", "", ""]
     assert described["missing_share"]["absent"] == frame["absent"].isna().mean()
@@ -32,3 +38,13 @@ def test_planted_signals_directions_and_substitutes_are_found(task):
         "regression": ["rises with the target", "falls as the target rises", "'north' is commonest with a high target"],
     }
     assert described["direction"][["up", "down", "site"]].tolist() == expected[task]
+    assert described["direction"]["absent"].startswith("missing most often")
+
+
+def test_grouped_noise_has_no_signal():
+    rng = np.random.default_rng(0)
+    subject = np.arange(600) // 15
+    frame = pd.DataFrame(2 * rng.normal(size=(40, 50))[subject] + rng.normal(size=(600, 50))).add_prefix("x")
+    frame = frame.assign(subject=subject, y=rng.choice(["ill", "fit"], 40)[subject])
+    table = StudyTable.from_audit(audit_table(frame, target="y", groups="subject"))
+    assert set(describe(table, np.array([0]))["signal"]) == {"unclear alone"}

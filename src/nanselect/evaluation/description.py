@@ -5,19 +5,20 @@ This describes the final choice and plays no part in making or scoring it.
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2
+from scipy.stats import false_discovery_control
 from sklearn.metrics import normalized_mutual_info_score
 
+from nanselect.evaluation.discovery import Discovery, Examined
 from nanselect.evaluation.study_table import StudyTable
-from nanselect.preprocessing.columns import ABSENT, Columns, Matrix, column_blocks, dense
-from nanselect.preprocessing.encoding import Encoding
-from nanselect.preprocessing.folds import thin_rows
-from nanselect.preprocessing.scaling import Scaling
+from nanselect.preprocessing.columns import Columns
+from nanselect.selectors.confirmed.related import Relations
+from nanselect.stats.matrices import ABSENT, column_blocks, dense, ratio
+from nanselect.stats.moments import Moments
+from nanselect.stats.scaling import Scaling
 
-MAX_ROWS = 20_000
 QUANTILE_BINS = 4
-FALSE_ALARMS = 0.01  # across all of a table's columns
-MINOR_SHARE = 0.25  # value or absence is not named when it explains less than this share of what the other does
+FALSE_ALARMS = 0.01  # the level of `signal`: also the chance of any false alarm in a table of noise
+MINOR_SHARE = 0.25  # value or absence is not named when its evidence is less than this share of the other's
 NEAR_EQUIVALENT = 0.9
 MAX_SUBSTITUTES = 3
 
@@ -28,82 +29,84 @@ def gap_shares(table: StudyTable) -> np.ndarray:
     return np.concatenate([np.isnan(block).mean(axis=0) for _, block in column_blocks(table.features)])
 
 
-def describe_columns(table: StudyTable, chosen: np.ndarray, seed: int) -> pd.DataFrame:
+def describe_columns(
+    table: StudyTable, examined: Examined, discovery: Discovery | None, chosen: np.ndarray
+) -> pd.DataFrame:
     """A row per column, in the table's order. Substitutes are sought for the `chosen` columns only."""
-    rows = thin_rows(table.strata, MAX_ROWS, seed)
-    cells = table.cells(rows) if len(rows) < table.n_rows else table.features
-    encoding = Encoding.fit(cells)
-    columns = encoding.transform(cells)
     described = pd.DataFrame({"missing_share": gap_shares(table), "signal": "", "direction": "", "substitutes": ""})
-    if table.task != "unsupervised":
-        described["signal"], described["direction"] = _signals(table, table.y[rows], columns, encoding)
-    described.loc[chosen, "substitutes"] = ["; ".join(table.names[near]) for near in _substitutes(columns, chosen)]
+    if discovery is not None:
+        signals = _signals(discovery.relations)
+        described["signal"] = signals
+        described.loc[list(table.adjusting), "signal"] = ""
+        described["direction"] = _directions(examined, signals == "absence")
+    substitutes = _substitutes(examined.columns, chosen)
+    described.loc[chosen, "substitutes"] = ["; ".join(table.names[near]) for near in substitutes]
     return described
 
 
-def _signals(table: StudyTable, y: np.ndarray, columns: Columns, encoding: Encoding) -> tuple[np.ndarray, list[str]]:
-    if table.classes:
-        places = [f"in {label}" for label in table.classes]
-    else:
-        y = np.searchsorted(np.quantile(y, np.arange(1, QUANTILE_BINS) / QUANTILE_BINS), y, side="left")
-        y = np.unique(y, return_inverse=True)[1]
-        places = ["with a low target", *["with a middle target"] * (y.max() - 1), "with a high target"]
-    spread = columns.one_hot()
-    values = spread.values
-    if encoding.levels:
-        values = np.where((spread.level >= 0) & (columns.values[:, spread.owner] == ABSENT), np.nan, values)
-    value, absence, means, gap_means = _associations(values, np.eye(len(places), dtype=np.float32)[y])
-    # A text column is described by its most telling level.
-    order = np.lexsort((-value, spread.level == ABSENT, spread.owner))
-    best = order[np.searchsorted(spread.owner[order], np.arange(columns.n_columns))]
-    value, absence = value[best], absence[best]
-    threshold = chi2.isf(FALSE_ALARMS / len(spread.owner), len(places) - 1)
-    by_value = (value > threshold) & (value > MINOR_SHARE * absence)
-    # A subject's rows tend to share their gaps, so they count as one piece of evidence.
-    replicates = 1 if table.groups is None else max(1, len(y) / (table.groups.max() + 1))
-    by_absence = (absence > threshold * replicates) & (absence > MINOR_SHARE * value)
-    signals = np.select([by_value & by_absence, by_absence, by_value], ["both", "absence", "value"], "unclear alone")
+def _signals(relations: Relations) -> np.ndarray:
+    """For a related column, its stronger side, and the other if that would be a discovery too."""
+    p_values = np.stack([relations.by_value, relations.by_absence])
+    evidence = -np.log(p_values)
+    strongest = evidence.max(axis=0)
+    stands_alone = (false_discovery_control(p_values, axis=1) < FALSE_ALARMS) & (evidence > MINOR_SHARE * strongest)
+    by_value, by_absence = (relations.q_values < FALSE_ALARMS) & ((evidence == strongest) | stands_alone)
+    return np.select([by_value & by_absence, by_absence, by_value], ["both", "absence", "value"], "unclear alone")
+
+
+def _directions(examined: Examined, by_absence: np.ndarray) -> list[str]:
+    target = examined.target
+    columns = examined.columns
+    places = target.describe_labels(QUANTILE_BINS)
+    members = (target.labels(QUANTILE_BINS) == np.arange(len(places))[:, None]) * examined.weights
+    moments = Moments.of(columns.values, members, None)
+    overall = ratio(moments.total.sum(axis=0), moments.count.sum(axis=0))
+    means = np.where(moments.count > 0, ratio(moments.total, moments.count), overall)
+    gaps = 1 - ratio(moments.count, members.sum(axis=1, keepdims=True))
 
     directions = []
-    for column, (signal, place) in enumerate(zip(signals, best, strict=True)):
-        highest, lowest = means[:, place].argmax(), means[:, place].argmin()
-        if signal == "absence":
-            directions.append(f"missing most often {places[gap_means[:, place].argmax()]}")
+    for column, (highest, lowest) in enumerate(zip(means.argmax(axis=0), means.argmin(axis=0), strict=True)):
+        if columns.levels[column]:
+            counts = members @ (columns.values[:, [column]] == np.arange(columns.levels[column]))
+            gaps[:, column] = ratio(counts[:, ABSENT], counts.sum(axis=1))
+        if by_absence[column]:
+            directions.append(f"missing most often {places[gaps[:, column].argmax()]}")
+        elif columns.levels[column]:
+            directions.append(_telling_level(counts, [*examined.encoding.levels[column], "a rare level"], places))
         elif highest == lowest:
             directions.append("")
-        elif spread.level[place] >= 0:
-            level = [*encoding.levels[column], "a rare level"][spread.level[place] - 1]
-            directions.append(f"'{level}' is commonest {places[highest]}")
-        elif not table.classes and {highest, lowest} & {0, len(places) - 1} == {0, len(places) - 1}:
+        elif target.task == "regression" and {highest, lowest} == {0, len(places) - 1}:
             directions.append("rises with the target" if highest else "falls as the target rises")
         elif len(places) == 2:
             directions.append(f"higher {places[highest]}")
         else:
             directions.append(f"highest {places[highest]}, lowest {places[lowest]}")
-    return signals, directions
+    return directions
 
 
-def _associations(values: Matrix, classes: np.ndarray) -> list[np.ndarray]:
-    """Between-class sums of squares of each column's standardised value and of its absence, then their class means."""
-    parts = []
-    for _, block in column_blocks(values):
-        gaps = np.isnan(block)
-        sums = [classes.T @ Scaling.standard(side).apply(side) for side in (block, gaps.astype(np.float32))]
-        counts = [classes.T @ (~gaps).astype(np.float32), classes.sum(axis=0)[:, None]]
-        means = [total / np.maximum(count, 1) for total, count in zip(sums, counts, strict=True)]
-        parts.append([*((total * mean).sum(axis=0) for total, mean in zip(sums, means, strict=True)), *means])
-    return [np.concatenate(pieces, axis=-1) for pieces in zip(*parts, strict=True)]
+def _telling_level(counts: np.ndarray, levels: list[str], places: list[str]) -> str:
+    """From a text column's counts by place and code: the level whose share differs most between places."""
+    counts = np.delete(counts, ABSENT, axis=1)
+    sizes = counts.sum(axis=1, keepdims=True)
+    overall = ratio(counts.sum(axis=0), sizes.sum())
+    shares = ratio(counts, sizes)
+    chi_squared = ratio((sizes * (shares - overall) ** 2).sum(axis=0), overall * (1 - overall))
+    level = chi_squared.argmax()
+    return f"'{levels[level]}' is commonest {places[shares[:, level].argmax()]}" if chi_squared[level] else ""
 
 
 def _substitutes(columns: Columns, chosen: np.ndarray) -> list[np.ndarray]:
     """Numbers are compared by correlation on the rows where both are observed, text by shared information."""
     anchors = dense(columns.values[:, chosen])
-    known, anchors = (~np.isnan(anchors)).astype(np.float32).T, Scaling.standard(anchors).apply(anchors).T
+    known = (~np.isnan(anchors)).astype(np.float32).T
+    anchors = Scaling.standard(anchors).apply(anchors).T
     likeness = np.zeros((len(chosen), columns.n_columns))
     for span, block in column_blocks(columns.values):
-        observed, others = (~np.isnan(block)).astype(np.float32), Scaling.standard(block).apply(block)
+        observed = (~np.isnan(block)).astype(np.float32)
+        others = Scaling.standard(block).apply(block)
         count = np.maximum(known @ observed, 1)
-        anchor_sum, other_sum = anchors @ observed, known @ others
+        anchor_sum = anchors @ observed
+        other_sum = known @ others
         spreads = (anchors**2 @ observed - anchor_sum**2 / count) * (known @ others**2 - other_sum**2 / count)
         covariance = anchors @ others - anchor_sum * other_sum / count
         # A substitute must also be there when the chosen column is.

@@ -1,16 +1,19 @@
 """The winning selector's final ranking, with the evidence for each column: the content of `ranking.csv`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nanselect.evaluation.description import describe_columns
+from nanselect.evaluation.discovery import Discovery, Examined, discover
 from nanselect.evaluation.experiment import Experiment, Runner
 from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.rankings import Ranked, Rankings
 from nanselect.evaluation.stability import measure_stability
+from nanselect.evaluation.study_table import StudyTable
 
 
 @dataclass(frozen=True)
@@ -20,31 +23,63 @@ class Evidence:
     notes: list[str]
     loss_path: np.ndarray | None  # these two only where a network won
     architecture: tuple[int, ...] | None
+    fdr: float = 0.1
+    confirmed: dict[str, list[str]] = field(default_factory=dict)  # from the surest, each with its look-alikes
 
     @property
     def chosen(self) -> pd.DataFrame:
         return self.ranking[self.ranking["selected"]]
 
 
-def gather_evidence(experiment: Experiment, rankings: Sequence[Rankings], headline: Headline, run: Runner) -> Evidence:
+def gather_evidence(
+    experiment: Experiment, rankings: Sequence[Rankings], headline: Headline, run: Runner, fdr: float = 0.1
+) -> Evidence:
+    table = experiment.table
     finals = {each.label: each.on_all_rows for each in rankings if isinstance(each.on_all_rows, Ranked)}
     winner = next(each for each in rankings if each.label == headline.selector)
     final = finals[winner.label]
-    chosen, ranks = final.best(headline.k), np.argsort(final.order) + 1
+    chosen = final.best(headline.k)
+    ranks = np.argsort(final.order) + 1
     stability = measure_stability(experiment, winner, headline.k, run)
+    examined = Examined.of(table, experiment.final_rows, experiment.seed)
+    discovery = None if table.task == "unsupervised" else discover(table, examined, chosen, experiment.seed)
+    leads = {} if discovery is None else discovery.additions.confirmed(fdr)
+    confirmed = {str(table.names[lead]): table.names[alike].tolist() for lead, alike in leads.items()}
     ranking = pd.DataFrame(
         {
-            "column": experiment.table.names,
+            "column": table.names,
             "rank": ranks,
             "selected": ranks <= len(chosen),
             "importance": final.scores,
             "chosen_in_folds": stability.in_folds,
             "chosen_in_halves": stability.in_halves,
-            **describe_columns(experiment.table, chosen, experiment.seed),
+            **_q_value_columns(table, discovery, confirmed),
+            **describe_columns(table, examined, discovery, chosen),
             **{f"rank_{label}": np.argsort(ranked.order) + 1 for label, ranked in finals.items()},
         }
     )
     if "absence_share_" in final.explanations:
         ranking["absence_share"] = final.explanations["absence_share_"]
-    network = (final.explanations.get(name) for name in ("loss_path_", "architecture_"))
-    return Evidence(ranking.sort_values("rank", ignore_index=True), stability.shared, stability.notes, *network)
+    return Evidence(
+        ranking=ranking.sort_values("rank", ignore_index=True),
+        shared_by_halves=stability.shared,
+        notes=stability.notes,
+        loss_path=final.explanations.get("loss_path_"),
+        architecture=final.explanations.get("architecture_"),
+        fdr=fdr,
+        confirmed=confirmed,
+    )
+
+
+def _q_value_columns(table: StudyTable, discovery: Discovery | None, confirmed: dict[str, list[str]]) -> dict[str, Any]:
+    """The q-values are empty where nothing was tested: without a target, and for the adjusting columns."""
+    q_values = np.full((2, table.n_columns), np.nan)
+    if discovery is not None:
+        q_values[:] = discovery.relations.q_values, discovery.additions.q_values
+        q_values[:, list(table.adjusting)] = np.nan
+    return {
+        "q_related": q_values[0],
+        "q_adds": q_values[1],
+        "confirmed": np.isin(table.names, list(confirmed)),
+        "look_alikes": ["; ".join(confirmed.get(name, [])) for name in table.names],
+    }

@@ -1,0 +1,1 @@
+"""Which columns are real, at a controlled false discovery rate."""

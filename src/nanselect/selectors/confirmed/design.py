@@ -1,0 +1,58 @@
+"""Candidate terms and the target, filtered and with the known terms taken out, as a regression needs them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nanselect.selectors.confirmed.dependence import Whitening
+from nanselect.selectors.confirmed.posterior import Regression
+from nanselect.selectors.confirmed.sample import Sample
+from nanselect.selectors.confirmed.significance import NEGLIGIBLE, orthonormal, without
+from nanselect.selectors.confirmed.tails import tail_penalties
+from nanselect.selectors.confirmed.terms import Terms
+
+MIN_ERROR_SHARE = 0.01  # so that a class that is told apart without error does not outweigh all the others
+
+
+@dataclass(frozen=True)
+class Design:
+    sample: Sample
+    terms: Terms
+    whitening: Whitening
+    basis: np.ndarray  # of the known terms: filtered and orthonormal
+    filtered: np.ndarray  # the terms, filtered, free of `basis` and of unit length
+    lengths: np.ndarray  # what each was divided by
+
+    @classmethod
+    def of(cls, sample: Sample, terms: Terms, known: np.ndarray, residual: np.ndarray) -> Self:
+        """The filter is fitted to `residual`."""
+        whitening = Whitening.fit(sample.layout, residual)
+        basis = orthonormal(whitening.apply(known))
+        filtered = whitening.apply(terms.values)
+        whole = np.vecdot(filtered, filtered)
+        filtered = without(filtered, basis.astype(np.float32))
+        left = np.vecdot(filtered, filtered)
+        lengths = np.sqrt(np.where(left > NEGLIGIBLE * whole, left, np.inf))
+        filtered /= lengths[:, None]
+        return cls(sample, terms, whitening, basis, filtered, lengths)
+
+    def regression(self, slab: float, expected: list[int]) -> Regression:
+        """Several outputs are scaled to have equal and independent errors, given the `expected` terms."""
+        outputs = orthonormal(without(self.whitening.apply(self.sample.signal), self.basis))
+        errors = without(outputs, orthonormal(self.filtered[expected]))
+        squares, directions = np.linalg.eigh(errors @ errors.T)
+        outputs = (directions / np.sqrt(np.maximum(squares, MIN_ERROR_SHARE))).T @ outputs
+        weights = self.sample.layout.weights
+        # Unequal weights leave fewer rows' worth of evidence (Kish's effective sample size).
+        freedom = int((len(weights) - len(self.basis)) / np.mean(weights**2))
+        log_prior = np.log(self.terms.share / self.sample.columns.n_columns)
+        log_prior -= tail_penalties(self.filtered, errors / np.sqrt(weights))
+        return Regression(self.filtered, outputs, freedom, log_prior, slab)
+
+    def fitted(self, vectors: np.ndarray, chosen: np.ndarray | list[int]) -> np.ndarray:
+        """The part of each unfiltered vector that the `chosen` terms explain, by generalised least squares."""
+        filtered = self.filtered[chosen]
+        products = filtered @ self.whitening.apply(vectors.astype(np.float32)).T
+        slopes = np.linalg.solve(filtered @ filtered.T + NEGLIGIBLE * np.eye(len(filtered)), products)
+        return (slopes.T / self.lengths[chosen]).astype(np.float32) @ self.terms.values[chosen]
