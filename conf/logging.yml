@@ -8,6 +8,8 @@ handlers:
 loggers:
   kedro:
     level: CRITICAL
+  kedro_viz:
+    level: ERROR
 root:
   level: WARNING
   handlers: [console]

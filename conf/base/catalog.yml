@@ -90,6 +90,12 @@ evidence:
   filepath: intermediate/05_evaluation/evidence.joblib
   metadata: {kedro-viz: {layer: evaluation}}
 
+final_model:
+  type: nanselect.workflow.datasets.StageDataset
+  stage: evaluation
+  filepath: intermediate/05_evaluation/final_model.joblib
+  metadata: {kedro-viz: {layer: evaluation}}
+
 score_by_size:
   type: plotly.JSONDataset
   stage: reporting
@@ -132,6 +138,12 @@ selection:
   filepath: selection.json
   metadata: {kedro-viz: {layer: reporting}}
 
+model:
+  type: nanselect.workflow.datasets.ResultDataset
+  stage: reporting
+  filepath: model.npz
+  metadata: {kedro-viz: {layer: reporting}}
+
 report:
   type: nanselect.workflow.datasets.ResultDataset
   stage: reporting
@@ -153,6 +165,12 @@ selected_parquet:
   type: nanselect.workflow.datasets.ResultTableDataset
   stage: apply
   filepath: selected.parquet
+  metadata: {kedro-viz: {layer: reporting}}
+
+applied_predictions:
+  type: nanselect.workflow.datasets.ResultTableDataset
+  stage: apply
+  filepath: predictions.csv
   metadata: {kedro-viz: {layer: reporting}}
 
 apply_checks:

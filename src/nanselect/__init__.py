@@ -1,25 +1,10 @@
-"""Feature selection for tables that are wide and full of gaps."""
+"""Feature selection for tables that are wide and full of missing values.
 
-from importlib import import_module
-from typing import Any
+`run_study` takes a table to chosen columns, an honest score and a model. `make_selector` and the selector classes
+are scikit-learn transformers. `help()` on any of them says more.
+"""
 
-# Loaded on first use: every Kedro command and every worker imports this package.
-_HOMES = {
-    "InputError": "nanselect.errors",
-    "NNFSSelector": "nanselect.selectors.neural.nnfs",
-    "make_selector": "nanselect.selectors.registry",
-    "read_table": "nanselect.tables.reading",
-    "run_study": "nanselect.study.run",
-    "simulate_missing": "nanselect.missingness.simulation",
-}
-__all__ = ["InputError", "NNFSSelector", "make_selector", "read_table", "run_study", "simulate_missing"]
+import lazy_loader
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'nanselect' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+# The public names are in __init__.pyi. Each loads on first use, since every worker and command imports this package.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

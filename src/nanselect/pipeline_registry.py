@@ -28,5 +28,5 @@ def register_pipelines() -> dict[str, Pipeline]:
         del pipelines["comparison"]
     runs = {run for study in config.studies for run in study.replication.runs}
     unasked = {"apply", *(name for run, names in BY_RUN.items() if run not in runs for name in names)}
-    pipelines["__default__"] = Pipeline([pipeline for name, pipeline in pipelines.items() if name not in unasked])
+    pipelines["__default__"] = sum((each for name, each in pipelines.items() if name not in unasked), Pipeline([]))
     return pipelines

@@ -10,6 +10,7 @@ from nanselect.workflow.config import StudyConfigLoader
 from nanselect.workflow.dag import StudyContext
 from nanselect.workflow.hooks import RunHooks
 from nanselect.workflow.locations import CONF
+from nanselect.workflow.run_status import RunStatusHook
 from nanselect.workflow.session import PlainErrorSession
 
 CONF_SOURCE = str(CONF)
@@ -17,8 +18,8 @@ CONFIG_LOADER_CLASS = StudyConfigLoader
 CONFIG_LOADER_ARGS = {"base_env": "base", "default_run_env": "local"}
 CONTEXT_CLASS = StudyContext
 SESSION_CLASS = PlainErrorSession
-HOOKS = (RunHooks(),)
-# kedro-viz's hooks would write run statistics outside `out`.
+HOOKS = (RunHooks(), RunStatusHook())
+# kedro-viz's hooks would write into whichever Kedro project the user is in. RunStatusHook stands in for them.
 DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")
 
 # Kedro looks for conf/logging.yml under the current folder only, so a run from any other would log every node.

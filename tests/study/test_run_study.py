@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from nanselect import InputError, run_study
+from nanselect import InputError, load_model, run_study
 
 QUICK = {"k": 2, "folds": 3, "selectors": "anova", "classifiers": "logistic_regression", "missing_rates": 0}
 QUICK |= {"n_jobs": 1, "progress": False}
@@ -33,6 +33,14 @@ def test_pandas_polars_and_a_path_agree(planted, tmp_path):
         assert (result.selected, result.interval) == (expected.selected, expected.interval)
         pd.testing.assert_frame_equal(result.scores, expected.scores)
     pd.testing.assert_frame_equal(frame, untouched)
+
+
+def test_it_predicts_new_rows_as_its_saved_model_does(planted, tmp_path):
+    result = run_study(planted(), "label", **QUICK)
+    new = planted(seed=1)
+    assert (result.predict(new) == new["label"]).mean() > 0.8
+    assert (result.classes_[result.predict_proba(new).argmax(axis=1)] == new["label"]).mean() > 0.8
+    assert (load_model(result.save(tmp_path)).predict_proba(new) == result.predict_proba(new)).all()
 
 
 def test_a_holdout_can_be_a_frame(planted):

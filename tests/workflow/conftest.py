@@ -1,11 +1,13 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 from kedro.framework.project import settings
 from kedro.framework.startup import bootstrap_project
 
@@ -37,15 +39,18 @@ class Project:
             if value is not ...
         }
 
-    def session(self, env=None, conf_source=None, **changes):
+    def session(self, env=None, conf_source=None, kind=None, **changes):
         """A parameter given as `...` is left to conf."""
         bootstrap_project(PROJECT)
         parameters = self.parameters(changes)
-        return settings.SESSION_CLASS.create(PROJECT, env=env, conf_source=conf_source, runtime_params=parameters)
+        return (kind or settings.SESSION_CLASS).create(
+            PROJECT, env=env, conf_source=conf_source, runtime_params=parameters
+        )
 
-    def run(self, pipelines=None, **changes):
+    def run(self, pipelines=None, how=None, **changes):
+        """`how` holds more arguments of `session.run`."""
         with self.session(**changes) as session:
-            session.run(pipeline_names=pipelines and pipelines.split(","))
+            session.run(pipeline_names=pipelines and pipelines.split(","), **how or {})
         return self
 
     def start(self, *arguments, program=("kedro", "run"), cwd=PROJECT, **changes):
@@ -54,6 +59,15 @@ class Project:
         command = [str(Path(sys.executable).with_name(program[0])), *program[1:], *arguments, "--params", parameters]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(command, cwd=cwd, env=os.environ, start_new_session=True, **pipes)
+
+    def team_conf(self, **files):
+        """A copy of conf with an environment `team` that holds these files. Gives the arguments that run it."""
+        conf = self.folder / "conf"
+        shutil.copytree(PROJECT / "conf", conf, dirs_exist_ok=True)
+        (conf / "team").mkdir(exist_ok=True)
+        for name, content in files.items():
+            (conf / "team" / f"{name}.yml").write_text(yaml.safe_dump(content))
+        return {"env": "team", "conf_source": str(conf)}
 
     def path(self, name):
         (path,) = self.out.glob(name if "/" in name else f"*/{name}")
@@ -66,7 +80,7 @@ class Project:
         return json.loads(path.read_text()) if path.suffix == ".json" else path.read_text()
 
     def results(self):
-        names = ("summary.json", "scores.csv", "ranking.csv", "selection.json", "report.html")
+        names = ("summary.json", "scores.csv", "ranking.csv", "selection.json", "model.npz", "report.html")
         return {name: self.path(name).read_bytes() for name in names}
 
 

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from click import ClickException
 
+from nanselect import load_model
+
 SAMPLES = Path(__file__).parent / "samples"
 
 
@@ -21,6 +23,20 @@ def test_a_new_file_is_cut_down_by_name(project, planted):
     new.drop(columns="x3").to_csv(project.folder / "new.csv", index=False)
     with pytest.raises(ClickException, match=r"lacks .*'x3'"):
         project.run("apply", input=project.folder / "new.csv", selection=selection.parent)
+
+
+def test_apply_and_load_model_predict_alike(project, planted):
+    selection = project.run().path("selection.json")
+    new = planted(seed=1)
+    new.iloc[:, ::-1].drop(columns="label").to_csv(project.folder / "new.csv", index=False)
+    predictions = project.run("apply", input=project.folder / "new.csv", selection=selection).read("predictions.csv")
+    assert (predictions["prediction"] == new["label"]).mean() > 0.8
+    assert predictions["prediction"].tolist() == load_model(selection).predict(new).tolist()
+
+    project.path("model.npz").unlink()
+    project.run("apply", input=project.folder / "new.csv", selection=selection)
+    assert not list(project.out.glob("*/predictions.csv")), "nor is the earlier file left"
+    assert "model.npz" in project.read("checks.json")["why_no_predictions"]
 
 
 def test_format_version_1_still_opens_whole(project_for):

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 from click import ClickException
+from kedro.runner import ParallelRunner
 
 from nanselect.study.settings import Settings
 
@@ -23,6 +24,10 @@ from nanselect.study.settings import Settings
         ({"missing_rates": 30}, "missing_rates=30"),
         ({"metric": "r2"}, "does not suit classification"),
         ({"missing_rates": ";".join(str(rate / 1e5) for rate in range(60_000))}, "the limit for this table is"),
+        ({"label": "x1"}, "parameter 'label'.* declare it in conf"),
+        ({"out": "memory://bucket/results"}, "not a URL"),
+        ({"input": "s3://bucket/table.csv"}, "not a URL"),
+        ({"how": {"runner": ParallelRunner()}}, "ParallelRunner is not supported"),
         ({"env": "papr"}, "papr"),
         ({"pipelines": "selectoin"}, "Did you mean 'selection'"),
         ({"pipelines": "apply"}, "needs selection="),
@@ -44,7 +49,7 @@ def test_a_missing_file_prints_one_line_and_nothing_else(project):
 
 def test_conf_states_the_defaults():
     conf = yaml.safe_load((Path(__file__).parents[2] / "conf/base/parameters.yml").read_text())
-    assert Settings.checked(conf).model_dump() == Settings().model_dump()
+    assert Settings.of(conf).model_dump() == Settings().model_dump()
 
 
 def test_a_failing_selector_is_reported_and_the_others_are_kept(project):
@@ -55,10 +60,11 @@ def test_a_failing_selector_is_reported_and_the_others_are_kept(project):
 
 
 def test_a_failing_model_is_reported_and_the_others_are_kept(project, monkeypatch):
-    monkeypatch.setattr("nanselect.models.standard.svm", lambda split: 1 / 0)
+    monkeypatch.setattr("nanselect.models.standard.fit_svm", lambda training: 1 / 0)
     with pytest.raises(ClickException, match="svm failed: ZeroDivisionError"):
         project.run(classifiers="svm;logistic_regression")
     assert set(project.read("scores.csv")["classifier"]) == {"logistic_regression"}
+    assert "lambda training: 1 / 0" in project.read("failures.log")
     monkeypatch.undo()
     assert project.run(classifiers="svm;logistic_regression").read("summary.json")["failures"] == []
 

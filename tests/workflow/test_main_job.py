@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from kedro.framework.project import pipelines
+from kedro.framework.session import KedroSession
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import StandardScaler
@@ -61,10 +62,12 @@ def test_one_seed_gives_one_result_whatever_n_jobs_is(project):
     assert project.run(**grid, seed=1).results()["scores.csv"] != alone["scores.csv"]
 
 
-def test_the_dag_follows_the_parameters(project):
-    """The registry relies on Kedro creating the config loader before it asks for the pipelines."""
-    project.run("ingestion", selectors="chi2;mrmr")
-    assert {node.namespace for node in pipelines["selection"].nodes} == {"chi2", "mrmr"}
+def test_each_stock_session_runs_its_own_selectors(project):
+    first, second = (project.session(kind=KedroSession, selectors=name) for name in ("anova", "mrmr;chi2"))
+    for session, expected in (second, {"mrmr", "chi2"}), (first, {"anova"}):
+        session.run()
+        assert set(project.read("scores.csv")["selector"]) == {*expected, "all"}
+        assert {node.namespace for node in pipelines["selection"].nodes} == expected
 
 
 def test_replicates_are_held_out_whole(project_for):

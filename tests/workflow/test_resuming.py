@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -70,7 +71,9 @@ def test_adding_a_selector_costs_only_that_selector(project, capsys):
 
 def test_new_code_a_damaged_fit_and_the_limit(project, monkeypatch):
     results, n_fits = project.run().results(), len(fits(project))
-    fits(project)[0].write_bytes(b"half a pick")
+    for number, fit in enumerate(fits(project)):  # the zeros fall among the numbers, where a pickle cannot tell
+        entry = fit.read_bytes()
+        fit.write_bytes(entry[:-60] + bytes(40) + entry[-20:] if number else b"half a pick")
     assert project.run().results() == results
     assert len(fits(project)) == n_fits
     monkeypatch.setattr("nanselect.study.workers.code_version", lambda: "next")
@@ -79,12 +82,51 @@ def test_new_code_a_damaged_fit_and_the_limit(project, monkeypatch):
     assert not fits(project.run(cache_mb=0))
 
 
+@pytest.mark.parametrize("node", ["audit_columns", "predict_held_out"])
+def test_a_run_resumes_from_a_node(project, node):
+    whole = project.run().results()
+    project.path("summary.json").unlink()
+    assert project.run(how={"from_nodes": [node]}).results() == whole
+
+
+def test_a_rerun_keeps_the_selection_that_it_replaces(project, capsys):
+    before = project.run().results()
+    project.run(k=3)
+    earlier = project.path("*/earlier/*")
+    assert {name: (earlier / name).read_bytes() for name in before} == before
+    assert str(earlier) in capsys.readouterr().out
+    assert project.read("summary.json")["k"] == 3
+
+
+@pytest.mark.parametrize("locked", ["scores.csv", ".scores.csv.pending"])
+def test_a_file_that_cannot_be_replaced_leaves_all_as_they_were(project, monkeypatch, locked):
+    before = project.run().results()
+    replace = Path.replace
+
+    def refuse(path, target):
+        if path.name == locked and path.parent.parent == project.out:
+            raise PermissionError(errno.EACCES, "The file is open in another program")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", refuse)
+    with pytest.raises(ClickException, match="open in another program"):
+        project.run(k=3)
+    assert project.results() == before
+    assert not list(project.out.glob("*/earlier/*"))
+
+
+def test_a_result_saved_outside_a_run_is_written_at_once(project):
+    with project.session() as session:
+        session.load_context().catalog.save("summary", {"mine": 1})
+    assert project.read("summary.json") == {"mine": 1}
+
+
 def test_a_full_disk_leaves_the_earlier_results_whole(project, monkeypatch):
     before, saved = project.run().results(), []
 
     def fill_up(descriptor):
         saved.append(descriptor)
-        if len(saved) == 5:  # the last of the five result files
+        if len(saved) == 6:  # the last of the six result files
             raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", fill_up)
@@ -94,12 +136,13 @@ def test_a_full_disk_leaves_the_earlier_results_whole(project, monkeypatch):
     assert not list(project.out.glob("*/.*.pending"))
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.skipif(os.name == "nt", reason="Windows has neither signal")
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
 def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_answer(project, capsys, stop):
     process = project.start(**LONGER, n_jobs=2)
     wait_until(lambda: len(fits(project)) > 20)
     workers = psutil.Process(process.pid).children()
-    process.send_signal(stop)
+    process.send_signal(getattr(signal, stop))
     process.communicate()
     assert process.returncode != 0
     assert not psutil.wait_procs([each for each in workers if each.is_running() and each.status() != "zombie"], 30)[1]

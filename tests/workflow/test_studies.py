@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -12,6 +13,7 @@ import pytest
 from click import ClickException
 from sklearn.datasets import dump_svmlight_file
 
+from nanselect import InputError
 from nanselect.replications.downloads import download
 
 FROM_CONF = dict.fromkeys(["input", "target", "selectors"], ...)
@@ -87,7 +89,7 @@ def test_sensitivity_runs_on_a_users_table(project):
     shapes = project.run("sensitivity", depths="1;2", widths="8;16", folds=2).read("sensitivity.csv")
     assert shapes[["depth", "width"]].to_numpy().tolist() == [[1, 8], [1, 16], [2, 8], [2, 16]]
     assert shapes["score"].min() > 0.7
-    assert shapes["difference"].sum() == pytest.approx(0, abs=1e-9)
+    assert shapes["difference"].tolist() == pytest.approx(shapes["score"] - shapes["score"].mean())
 
 
 @pytest.fixture
@@ -129,6 +131,9 @@ def archive(server, planted, monkeypatch):
 
 
 def test_an_absent_table_is_downloaded_once_with_its_subjects(project, archive):
+    with project.session(env="paper", data_dir=project.folder / "tables", **FROM_CONF) as session:
+        assert session.load_context().catalog.get("mice.source")
+    assert archive.requests == [], "loading config downloads nothing"
     for _ in range(2):
         project.run("ingestion", env="paper", data_dir=project.folder / "tables", datasets="mice", **FROM_CONF)
     assert archive.requests == ["/api?id=342", "/data.csv"]
@@ -142,6 +147,15 @@ def test_offline_the_error_says_which_file_to_put_where(project, archive):
     archive.server_close()
     with pytest.raises(ClickException, match=r"Save UCI data set 75 as .*tables/musk2.parquet"):
         project.run("ingestion", env="paper", data_dir=project.folder / "tables", datasets="musk2", **FROM_CONF)
+
+
+def test_a_silent_server_is_given_up(monkeypatch, tmp_path):
+    monkeypatch.setattr("nanselect.replications.downloads.SILENT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setattr("ucimlrepo.fetch.API_BASE_URL", f"http://127.0.0.1:{silent.getsockname()[1]}/api")
+        with pytest.raises(InputError, match="could not be downloaded"):
+            download("mice", tmp_path)
+    assert socket.getdefaulttimeout() is None
 
 
 def test_mnist_comes_from_openml_with_its_official_split(server, monkeypatch, tmp_path):

@@ -1,16 +1,16 @@
-"""The installed command, a conf of one's own, several tables, and the DAG in kedro-viz."""
+"""The installed command, a conf of one's own, several tables, and inputs from the catalog."""
 
-import json
-import shutil
+import re
 import sqlite3
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
+from click import ClickException
 
 from nanselect.study.settings import Settings
-from nanselect.workflow.locations import CONF
 
 NANSELECT = Path(sys.executable).with_name("nanselect")
 
@@ -23,7 +23,7 @@ def add_environment(conf, **files):
 
 def test_help_lists_every_parameter():
     printed = subprocess.run([NANSELECT, "--help"], capture_output=True, text=True, check=True).stdout
-    assert set(Settings.model_fields) <= {line.split()[0] for line in printed.splitlines() if line.strip()}
+    assert set(Settings.model_fields) <= {flag.replace("-", "_") for flag in re.findall(r"--([\w-]+)", printed)}
 
 
 def test_a_copied_conf_runs_several_tables_as_one_dag(project, planted):
@@ -42,28 +42,41 @@ def test_a_copied_conf_runs_several_tables_as_one_dag(project, planted):
     assert set(project.read("second-*/summary.json")["selected"]) == {"dose", "x7"}
 
 
-def test_a_sql_table_can_stand_in_for_the_file(project, planted):
+def test_a_sql_table_stands_in_for_the_file_with_credentials_from_local(project, planted):
     with sqlite3.connect(project.folder / "clinic.db") as database:
         planted().to_sql("visits", database, index=False)
-    conf = shutil.copytree(CONF, project.folder / "conf")
     entry = {"type": "pandas.SQLTableDataset", "table_name": "visits", "credentials": "clinic"}
+    team = project.team_conf(catalog={"visits": entry})
+    with pytest.raises(ClickException, match=r"no credentials 'clinic'.*local/credentials\.yml"):
+        project.run(input="visits", **team)
     credentials = {"clinic": {"con": f"sqlite:///{project.folder / 'clinic.db'}"}}
-    add_environment(conf, catalog={"visits": entry}, credentials=credentials)
-    project.run(input="visits", env="team", conf_source=str(conf))
-    assert set(project.read("summary.json")["selected"]) == {"x3", "x7"}
+    (project.folder / "conf/local/credentials.yml").write_text(yaml.safe_dump(credentials))
+    assert set(project.run(input="visits", **team).read("summary.json")["selected"]) == {"x3", "x7"}
 
 
-def test_every_saved_dataset_has_a_layer_and_previews(project):
-    project.run(missing_rates=0.2)
-    with project.session(missing_rates=0.2) as session:
-        catalog = session.load_context().catalog
-    for name in "source", "table", "predictions", "evidence", "scores", "ranking":
-        assert catalog.get(name).preview()["data"]
-    for name in "findings", "masks", "folds", "fold_statistics", "anova_rankings", "headline", "summary", "selection":
-        assert json.loads(catalog.get(name).preview())
-        assert catalog.get(name).metadata["kedro-viz"]["layer"]
-    assert {trace["name"] for trace in catalog.get("score_by_size").preview()["data"]} == {
-        "anova",
-        "all columns",
-        "chance",
-    }
+def test_load_versions_picks_the_version_of_a_catalog_input(project, planted):
+    versions = {"2024-01-01T00.00.00.000Z": "old", "2025-01-01T00.00.00.000Z": "new"}
+    for version, name in versions.items():
+        (folder := project.folder / "visits.csv" / version).mkdir(parents=True)
+        planted().rename(columns={"x3": name}).to_csv(folder / "visits.csv", index=False)
+    entry = {"type": "pandas.CSVDataset", "filepath": str(project.folder / "visits.csv"), "versioned": True}
+    team = project.team_conf(catalog={"visits": entry}, parameters={"tables": {"clinic": {"input": "visits"}}})
+    project.run(input=..., how={"load_versions": {"visits": min(versions)}}, **team)
+    assert "old" in project.read("summary.json")["selected"]
+    project.run(input=..., how={"only_missing_outputs": True}, **team)
+    assert "new" in project.read("summary.json")["selected"]
+
+
+def test_a_dataset_factory_can_be_the_input_beside_a_holdout_file(project, planted):
+    planted(60, seed=1).to_csv(project.folder / "later.csv", index=False)
+    entry = {"type": "pandas.CSVDataset", "filepath": str(project.folder / "{name}.csv")}
+    team = project.team_conf(catalog={"{name}_csv": entry})
+    summary = project.run(input="table_csv", holdout=project.folder / "later.csv", **team).read("summary.json")
+    assert (summary["split"], summary["rows"]) == ("holdout", 60)
+
+
+def test_a_conf_copied_from_an_earlier_release_gets_the_newer_datasets(project):
+    team = project.team_conf()
+    catalog = project.folder / "conf/base/catalog.yml"
+    catalog.write_text(yaml.safe_dump({"table": yaml.safe_load(catalog.read_text())["table"]}))
+    assert project.run(**team).read("summary.json")["k"] == 2

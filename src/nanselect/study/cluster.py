@@ -9,7 +9,7 @@ from typing import Any
 
 from nanselect.errors import InputError
 from nanselect.evaluation.experiment import Experiment
-from nanselect.study.storage import code_version
+from nanselect.study.versions import versions
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 20
@@ -29,15 +29,20 @@ def connect(address: str) -> Any:
     atexit.register(client.close)
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        versions = set(client.run(code_version).values())
+        on_workers = list(client.run(versions).values())
     except TimeoutError:
         raise InputError(
             f"The scheduler at {address} has no workers. Start one with `dask worker {address}`."
         ) from None
     except ImportError:
-        versions = set()
-    if versions != {code_version()}:
-        raise InputError(f"The workers at {address} need the same versions of nanselect and its libraries as this run.")
+        on_workers = [{"nanselect": "none"}]
+    for theirs in on_workers:
+        for library, release in versions().items():
+            if theirs.get(library) != release:
+                raise InputError(
+                    f"The workers at {address} need the same versions as this run, "
+                    f"but have {library} {theirs.get(library)} where it has {release}."
+                )
     return client
 
 

@@ -1,38 +1,15 @@
-"""The kinds of value that parameters take, and one plain error for a wrong one."""
+"""The kinds of value that parameters take."""
 
 import os
 import re
-from collections.abc import Iterable
-from typing import Annotated, Any, Self
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
-from nanselect.errors import InputError, unknown
+from nanselect.errors import unknown
 
 URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::)", re.IGNORECASE)  # two letters at least: C: is a drive
-
-
-class Parameters(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    @classmethod
-    def checked(cls, parameters: dict[str, Any]) -> Self:
-        """None stands for the default."""
-        given = {name: value for name, value in parameters.items() if value is not None or name not in cls.model_fields}
-        try:
-            return cls(**given)
-        except ValidationError as error:
-            fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        if fault["type"] == "extra_forbidden":
-            raise unknown("parameter", fault["loc"][0], cls.model_fields)
-        if isinstance(cause := fault.get("ctx", {}).get("error"), InputError):
-            raise cause
-        name = str(fault["loc"][0])
-        reason = fault["msg"].removeprefix("Value error, ")
-        raise InputError(f"Bad parameter {name}={parameters[name]!r}: {reason[0].lower()}{reason[1:]}.")
-
-    def part(self, group: type[BaseModel]) -> dict[str, Any]:
-        return self.model_dump(include=set(group.model_fields))
 
 
 def among(what: str, known: Iterable[str]) -> AfterValidator:
@@ -44,13 +21,23 @@ def among(what: str, known: Iterable[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
+def found_by(find: Callable[[Any], object]) -> AfterValidator:
+    """`find` raises for a value that stands for nothing. The value itself is kept."""
+
+    def check(value: Any) -> Any:
+        find(value)
+        return value
+
+    return AfterValidator(check)
+
+
 def _no_truth_value(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("give a whole number")
     return value
 
 
-def _listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     """A list, "a;b;c", "a,b,c" or one bare value. Not for names of columns, which can hold a comma."""
     if isinstance(value, str):
         entries = [entry.strip() for entry in re.split("[;,]", value) if entry.strip()]
@@ -74,8 +61,13 @@ def _column(value: Any) -> Any:
     return str(value) if isinstance(value, bool | float | os.PathLike) else value
 
 
-Auto = BeforeValidator(lambda value: None if isinstance(value, str) and value == "auto" else value)
-Listed = BeforeValidator(_listed)
+Value = TypeVar("Value")
+OrAuto = Annotated[  # None inside, and "auto" wherever a user sees it
+    Value | None,
+    BeforeValidator(lambda value: None if isinstance(value, str) and value == "auto" else value),
+    PlainSerializer(lambda value: "auto" if value is None else value),
+]
+Listed = BeforeValidator(as_list)
 Count = Annotated[int, Field(ge=1), BeforeValidator(_no_truth_value)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Label = Annotated[str, Field(pattern=r"^[\w-]+$")]  # part of a dataset's name and of its path

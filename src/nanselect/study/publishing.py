@@ -1,6 +1,5 @@
 """Result files, which replace those of an earlier run all together or not at all."""
 
-import filecmp
 import json
 import os
 import shutil
@@ -15,8 +14,12 @@ import pandas as pd
 from nanselect.reporting.spreadsheet import write_csv
 
 EARLIER = "earlier"
-# What `apply` and `load_model` read. Someone may depend on these, and newer data or code cannot make them again.
-IRREPLACEABLE = ("selection.json",)
+# It holds its model's checksum. Someone may depend on the two, and newer data or code cannot make them again.
+SELECTION_FILE = "selection.json"
+
+
+class NoFile:
+    """The content of a result that this run does not have. Its draft is empty, and removes an earlier run's file."""
 
 
 def draft_of(path: Path) -> Path:
@@ -27,7 +30,9 @@ def write_draft(content: Any, path: Path) -> None:
     """Write a result under a hidden name, in the format of its suffix."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = draft_of(path)
-    if path.suffix == ".csv":
+    if isinstance(content, NoFile | bytes):
+        draft.write_bytes(content if isinstance(content, bytes) else b"")
+    elif path.suffix == ".csv":
         write_csv(content, draft)
     elif path.suffix == ".parquet":
         content.to_parquet(draft)
@@ -45,6 +50,8 @@ def read_result(path: Path, is_draft: bool = False) -> Any:
         return pd.read_csv(file, keep_default_na=False, na_values=[""])
     if path.suffix == ".parquet":
         return pd.read_parquet(file)
+    if path.suffix == ".npz":
+        return file.read_bytes()
     text = file.read_text(encoding="utf-8")
     return json.loads(text) if path.suffix == ".json" else text
 
@@ -56,7 +63,7 @@ def publish(paths: list[Path]) -> Path | None:
     If one file cannot be replaced, as on Windows while it is open in Excel, all are left as they were.
     """
     replaced = [path for path in paths if path.exists()]
-    is_kept = any(path.name in IRREPLACEABLE and not filecmp.cmp(path, draft_of(path), False) for path in replaced)
+    is_kept = any(path.name == SELECTION_FILE and path.read_bytes() != draft_of(path).read_bytes() for path in replaced)
     archive = _new_archive(replaced) if replaced else None
     with ExitStack() as undo:
         if archive is not None:
@@ -64,8 +71,10 @@ def publish(paths: list[Path]) -> Path | None:
             for path in replaced:
                 undo.callback(path.replace(archive / path.name).replace, path)
         for path in paths:
-            undo.callback(draft_of(path).replace(path).unlink)
+            if draft_of(path).stat().st_size:
+                undo.callback(draft_of(path).replace(path).unlink)
         undo.pop_all()
+    discard_drafts(paths)
     if archive is None or is_kept:
         return archive
     shutil.rmtree(archive)

@@ -7,18 +7,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nanselect.evaluation.evidence import Evidence
 from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.predictions import Predictions
 from nanselect.evaluation.study_table import StudyTable
+from nanselect.models.stored_model import MODEL_FILE, StoredModel
 from nanselect.study.answer import answer_lines
-from nanselect.study.publishing import discard_drafts, publish, write_draft
-from nanselect.study.settings import Settings
+from nanselect.study.publishing import SELECTION_FILE, discard_drafts, publish, write_draft
 from nanselect.study.stages.reporting import write_selection
-from nanselect.tables.audit.roles import Findings
-from nanselect.tables.repair.steps import Steps
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,13 +28,13 @@ class StudyResult:
     ----------
     summary : dict
         The content of `summary.json`. Read its `warnings` before you rely on the score.
+    model : StoredModel
+        The winning model on the chosen columns, refitted on all training rows. `load_model` gives it back once saved.
     """
 
     summary: dict[str, Any]
-    _settings: Settings
+    model: StoredModel
     _table: StudyTable
-    _findings: Findings
-    _steps: Steps
     _predictions: Predictions
     _headline: Headline
     _evidence: Evidence
@@ -65,6 +64,19 @@ class StudyResult:
         """The content of `scores.csv`: the held-out score of each selector, model, size and fold."""
         return self._predictions.by_fold()
 
+    @property
+    def classes_(self) -> np.ndarray:
+        """The classes, in the order of the columns of `predict_proba`."""
+        return self.model.classes_
+
+    def predict(self, frame: Any) -> np.ndarray:
+        """The model's prediction for each row of a raw pandas or polars frame. It needs only the chosen columns."""
+        return self.model.predict(frame)
+
+    def predict_proba(self, frame: Any) -> np.ndarray:
+        """Calibrated probabilities, of shape (rows, classes)."""
+        return self.model.predict_proba(frame)
+
     @cached_property
     def report(self) -> str:
         """The content of `report.html`. It is drawn on first use."""
@@ -79,11 +91,13 @@ class StudyResult:
         If it holds another selection, that one's files move to `folder/earlier`.
         """
         folder = Path(folder).expanduser()
+        selection, model = write_selection(self.model)
         files = {
             "summary.json": self.summary,
             "scores.csv": self.scores,
             "ranking.csv": self.ranking,
-            "selection.json": write_selection(self._table, self._findings, self._steps, self._headline, self._evidence),
+            SELECTION_FILE: selection,
+            MODEL_FILE: model,
             "report.html": self.report,
         }
         paths = [folder / name for name in files]

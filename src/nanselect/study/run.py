@@ -11,7 +11,7 @@ from nanselect.errors import InputError
 from nanselect.study.cache import FitCache
 from nanselect.study.result import StudyResult
 from nanselect.study.settings import TABLE_PARAMETERS, Settings
-from nanselect.study.stages.evaluation import explain_choice, pick_winner, plan_grid, predict_held_out
+from nanselect.study.stages.evaluation import explain_choice, fit_final_model, pick_winner, plan_grid, predict_held_out
 from nanselect.study.stages.ingestion import audit, repair
 from nanselect.study.stages.missingness import simulate_gaps
 from nanselect.study.stages.preprocessing import fit_scaling, make_folds
@@ -42,7 +42,8 @@ def run_study(
         Whether each step prints a line to standard error.
     **parameters
         Any parameter of a run, such as `k=10`, `groups="patient"` or `selectors=["mrmr", "lasso"]`;
-        `nanselect --help` lists them. `holdout` can be a data frame. Nothing is written unless `out` is given:
+        `nanselect --help` lists them. `holdout` can be a data frame, and `selectors` and `classifiers` can hold
+        unfitted scikit-learn objects. Nothing is written unless `out` is given:
         the results are then saved under it, and fits are cached there.
 
     Returns
@@ -81,7 +82,7 @@ def run_study(
 
 
 def _describe_study(parameters: dict[str, Any], frames: tuple[str, ...]) -> Study:
-    given = Settings.checked(parameters)
+    given = Settings.of(parameters)
     files = given.files(lambda _, path: Path(path).expanduser())
     out = Path(given.out).expanduser().absolute() if "out" in parameters else None
     title = files["input"].name if "input" in files else "data frame"
@@ -101,10 +102,11 @@ def _run_stages(study: Study, frames: dict[str, Any], progress: bool) -> StudyRe
     predictions = predict_held_out(table, masks, folds, statistics, grid, settings, work, *rankings)
     headline = pick_winner(table, predictions, settings)
     evidence = explain_choice(table, masks, folds, headline, settings, work, *rankings)
-    summary = write_summary(table, findings, repairs, predictions, headline, evidence, origin)
+    model = fit_final_model(table, masks, folds, findings, steps, grid, headline, settings, work, *rankings)
+    summary = write_summary(table, findings, repairs, predictions, headline, evidence, model, origin)
     for failure in summary["failures"]:
         warnings.warn(f"{failure} The other results were kept.", RuntimeWarning, stacklevel=3)
-    return StudyResult(summary, settings, table, findings, steps, predictions, headline, evidence)
+    return StudyResult(summary, model, table, predictions, headline, evidence)
 
 
 def _is_frame(value: object) -> bool:

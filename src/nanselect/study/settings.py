@@ -1,36 +1,44 @@
 """Every parameter of a run, grouped by the stage that it affects."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
-    BeforeValidator,
     Field,
     model_validator,
 )
 
 from nanselect.errors import InputError, unknown
-from nanselect.evaluation.metrics import METRICS
 from nanselect.evaluation.references import OPTIONAL_REFERENCES, REFERENCES
+from nanselect.evaluation.scorers import SCORERS, find_scorer
 from nanselect.missingness.imputers import IMPUTERS
 from nanselect.missingness.simulation import MECHANISMS
-from nanselect.models.registry import DEFAULT_MODELS, MODELS
+from nanselect.models.registry import DEFAULT_MODELS, find_model
+from nanselect.parameters import Parameters
+from nanselect.plugins import is_dotted_path
 from nanselect.selectors.registry import SELECTORS, make_selector
-from nanselect.study.parameter_types import Auto, Column, Count, Label, Listed, Location, Parameters, Rate, Text, among
+from nanselect.study.methods import AFTER, label_plugins, methods_in
+from nanselect.study.parameter_types import (
+    Column,
+    Count,
+    Label,
+    Listed,
+    Location,
+    OrAuto,
+    Rate,
+    Text,
+    among,
+    found_by,
+)
 from nanselect.tables.options import Names, ReadOptions
 
 SUPERVISED_SELECTORS = ["nnfs", "chi2", "anova", "mutual_info"]
 UNSUPERVISED_SELECTORS = ["nnfs_autoencoder"]
-METRIC_NAMES = [name for names in METRICS.values() for name in names]
 TABLE_PARAMETERS = ("input", "holdout")
 MAX_FOLDS = 100
-Classifier = Annotated[
-    str,
-    BeforeValidator(lambda name: "logistic_regression" if name == "ridge_regression" else name),
-    among("classifier", MODELS),
-]
+Classifier = Annotated[Any, found_by(find_model)]  # a name, a dotted path or an estimator
 
 
 class Seeded(Parameters):
@@ -38,8 +46,8 @@ class Seeded(Parameters):
 
 
 class Sized(Parameters):
-    k: Annotated[Count | None, Auto] = Field(None, description="How many columns, or auto")
-    sizes: Annotated[Annotated[list[Count], Field(min_length=1), Listed] | None, Auto] = Field(
+    k: OrAuto[Count] = Field(None, description="How many columns, or auto")
+    sizes: OrAuto[Annotated[list[Count], Field(min_length=1), Listed]] = Field(
         None, description="The numbers of columns to score; default: a ladder up to k, or to 50"
     )
 
@@ -55,7 +63,7 @@ class Ingestion(ReadOptions):
 
 
 class Missingness(Seeded):
-    missing_rates: Annotated[Annotated[list[Rate], Listed] | None, Auto] = Field(
+    missing_rates: OrAuto[Annotated[list[Rate], Listed]] = Field(
         None, description="Shares of cells to remove, such as 0;0.3; default: suited to the table's size"
     )
     mechanisms: Annotated[list[Annotated[str, among("mechanism", MECHANISMS)]], Listed] = Field(
@@ -64,7 +72,7 @@ class Missingness(Seeded):
 
 
 class Preprocessing(Seeded):
-    folds: Annotated[Annotated[int, Field(ge=2, le=MAX_FOLDS)] | None, Auto] = Field(
+    folds: OrAuto[Annotated[int, Field(ge=2, le=MAX_FOLDS)]] = Field(
         None, description="How many folds; default: 5, or 3 above 1,500 rows"
     )
     model_rows: int = Field(20_000, ge=10, description="The most rows that a model trains on; selectors see all")
@@ -76,26 +84,34 @@ class Selection(Seeded, Sized):
         {}, description="Options by selector, such as selector_options.nnfs_paper.depth=3"
     )
 
-    def method_of(self, label: str) -> tuple[str, dict[str, Any]]:
+    def method_of(self, label: str) -> tuple[Any, dict[str, Any]]:
         """A label is a selector's name, or a name of the user's own whose options give its `method`.
 
         A name such as anova_after_knn puts an imputer before the selector.
         """
         options = dict(self.selector_options.get(label, {}))
-        name = options.pop("method", label)
-        selector, after, imputer = str(name).partition("_after_")
-        return ("imputed", {"selector": selector, "imputer": imputer} | options) if after else (name, options)
+        method = options.pop("method", label)
+        if not isinstance(method, str) or AFTER not in method:
+            return method, options
+        selector, _, imputer = method.partition(AFTER)
+        return "imputed", {"selector": selector, "imputer": imputer} | options
+
+    def methods_in(self, labels: Iterable[str]) -> list[Any]:
+        return [part for label in labels for part in methods_in(*self.method_of(label))]
 
 
 class Evaluation(Seeded, Sized):
-    selectors: Annotated[Annotated[list[str], Field(min_length=1), Listed] | None, Auto] = Field(
-        None, description="The selectors to compare; default: " + ";".join(SUPERVISED_SELECTORS)
+    selectors: OrAuto[Annotated[list[str], Field(min_length=1), Listed]] = Field(
+        None,
+        description="The selectors to compare, by name or dotted path; default: " + ", ".join(SUPERVISED_SELECTORS),
     )
     classifiers: Annotated[list[Classifier], Listed] = Field(
-        DEFAULT_MODELS, min_length=1, description="The models that score them; default: " + ";".join(DEFAULT_MODELS)
+        DEFAULT_MODELS,
+        min_length=1,
+        description="The models that score them, by name or dotted path; default: " + ", ".join(DEFAULT_MODELS),
     )
-    metric: Annotated[Annotated[str, among("metric", METRIC_NAMES)] | None, Auto] = Field(
-        None, description=", ".join(METRIC_NAMES[:-1]) + "; default: suited to the target"
+    metric: OrAuto[Annotated[str, found_by(find_scorer)]] = Field(
+        None, description=", ".join(SCORERS) + ", or a scikit-learn scorer's name; default: suited to the target"
     )
     references: Annotated[list[Annotated[str, among("reference", OPTIONAL_REFERENCES)]], Listed] = Field(
         [], description="More curves to compare with: random, pca, lda"
@@ -138,6 +154,11 @@ class Settings(Execution, Evaluation, Selection, Preprocessing, Missingness, Ing
         None, description="A file, or a dataset in the catalog; default: scikit-learn's digits"
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _labelled_selectors(cls, parameters: dict[str, Any]) -> dict[str, Any]:
+        return label_plugins(parameters)
+
     @model_validator(mode="after")
     def _known_selectors(self) -> Self:
         for label in [*(self.selectors or []), *self.selector_options]:
@@ -145,11 +166,11 @@ class Settings(Execution, Evaluation, Selection, Preprocessing, Missingness, Ing
             if label in REFERENCES:
                 raise InputError(f"{label!r} is a reference, not a selector: all is always scored; see references=.")
             for method in name, options.get("selector", name):
-                if method not in SELECTORS:
+                if isinstance(method, str) and not is_dotted_path(method) and method not in SELECTORS:
                     raise unknown("selector", method, SELECTORS)
             if options.get("imputer", IMPUTERS[0]) not in IMPUTERS:
                 raise unknown("imputer", options["imputer"], IMPUTERS)
-            if options:
+            if label in self.selector_options or options:  # otherwise its libraries need not load yet
                 make_selector(name, **options)
         return self
 

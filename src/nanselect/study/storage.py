@@ -1,19 +1,12 @@
-"""Writing files whole or not at all, and knowing which code wrote them."""
+"""Writing files whole or not at all, and one run at a time."""
 
-import hashlib
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-
-# Reporting and the Kedro layer are left out: changing them makes no fit stale.
-COMPUTING_PACKAGES = ("stats", "targets", "tables", "preprocessing", "missingness", "selectors", "models", "evaluation")
-COMPUTING_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "numba", "xgboost")
 
 
 @contextmanager
@@ -43,12 +36,3 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-@cache
-def code_version() -> str:
-    package = Path(__file__).parent.parent
-    digest = hashlib.sha256(" ".join(map(version, COMPUTING_LIBRARIES)).encode())
-    for file in sorted(file for name in COMPUTING_PACKAGES for file in (package / name).rglob("*.py")):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()[:16]

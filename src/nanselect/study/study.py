@@ -49,7 +49,7 @@ class Study:
 
     def work(self, progress: bool = True) -> Work:
         paths = {} if self.out is None else {"cache": str(self.cache_folder), "log": str(self.folder / FAILURE_LOG)}
-        return Work.checked(self.settings.part(Execution) | paths | {"table": self.name, "progress": progress})
+        return Work.of(self.settings.part(Execution) | paths | {"table": self.name, "progress": progress})
 
     def origin(self) -> dict[str, Any]:
         """What the summary says of where it came from."""
@@ -86,14 +86,16 @@ class Study:
         return None
 
     def _has_command(self) -> bool:
-        return not self.frames
+        methods = [*self.given.methods_in(self.given.selector_options), *self.given.classifiers]
+        return not self.frames and all(isinstance(method, str) for method in methods)
 
     def _repeating_parameters(self) -> dict[str, Any]:
         """Those that give this study's results again. A typed default is among them, as it may overrule conf."""
-        defaults = Settings.checked({})
+        defaults = Settings.of({})
+        values = self.given.part(Settings)
         names = dict.fromkeys(["input", "target", *Settings.model_fields])
         return {
-            name: getattr(self.given, name)
+            name: values[name]
             for name in names
             if name not in Execution.model_fields
             if name in (*self.typed, "seed") or getattr(self.given, name) != getattr(defaults, name)

@@ -18,7 +18,7 @@ from nanselect.evaluation.experiment import Experiment, Failure
 from nanselect.study import cluster
 from nanselect.study.cache import FitCache
 from nanselect.study.settings import Work
-from nanselect.study.storage import code_version
+from nanselect.study.versions import code_version, plugin_version
 from nanselect.study.worker_process import start_worker
 
 logger = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ class Workers:
     """The `Runner` that stages use. Every fit gets one thread, so `n_jobs` changes no result."""
 
     execution: Work
+    methods: Sequence[Any] = ()  # the selectors or models that the jobs fit, which may be plug-ins
 
     def __call__(self, function: Callable[..., Any], experiment: Experiment, jobs: Sequence[tuple], label: str) -> list:
         start = time.perf_counter()
@@ -52,12 +53,12 @@ class Workers:
         return results
 
     def _cache(self) -> FitCache | None:
-        if self.execution.cache is None or not self.execution.cache_mb:
+        if self.execution.cache is None or not self.execution.cache_mb or plugin_version(self.methods) is None:
             return None
         return FitCache(Path(self.execution.cache), self.execution.cache_mb)
 
     def _keys(self, function: Callable[..., Any], experiment: Experiment, jobs: Sequence[tuple]) -> list[str]:
-        context = (code_version(), function.__qualname__, experiment.fingerprint)
+        context = (code_version(), plugin_version(self.methods), function.__qualname__, experiment.fingerprint)
         return [joblib.hash((context, _by_value(job))) for job in jobs]
 
     def _run(self, experiment: Experiment, tasks: list[Callable[[Experiment], Any]]) -> Iterator[Any]:

@@ -115,7 +115,7 @@ def _run(file: str | None, params: dict[str, Any], **options: Any) -> Any:
     if "selection" in typed and not (options["pipelines"] or options["pipeline"]):
         options["pipelines"] = ["apply"]
     configure_project("nanselect")
-    return click.get_current_context().invoke(kedro_run.callback, params=params, **options)
+    return click.get_current_context().invoke(kedro_run, params=params, **options)
 
 
 def _parameter_value(name: str, value: bool | str | tuple[str, ...]) -> Any:

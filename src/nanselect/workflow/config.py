@@ -46,7 +46,7 @@ class StudyConfigLoader(OmegaConfigLoader):
 
     @cached_property
     def project(self) -> ProjectSettings:
-        return ProjectSettings.checked(own_part(ProjectSettings, self._parameters))
+        return ProjectSettings.of(own_part(ProjectSettings, self._parameters))
 
     @cached_property
     def studies(self) -> list[ProjectStudy]:
@@ -65,7 +65,7 @@ class StudyConfigLoader(OmegaConfigLoader):
 
     @property
     def comparison(self) -> str | None:
-        shared = Replication.checked(own_part(Replication, self._parameters))
+        shared = Replication.of(own_part(Replication, self._parameters))
         return shared.comparison if self.studies[0].name else None
 
     @property
@@ -106,8 +106,8 @@ class StudyConfigLoader(OmegaConfigLoader):
         return credentials
 
     def _study(self, name: str | None, parameters: dict[str, Any]) -> ProjectStudy:
-        settings = Settings.checked(own_part(Settings, parameters))
-        project = ProjectSettings.checked(own_part(ProjectSettings, parameters))
+        settings = Settings.of(own_part(Settings, parameters))
+        project = ProjectSettings.of(own_part(ProjectSettings, parameters))
         files = settings.files(lambda parameter, path: self._table_path(parameter, path, project.data_dir))
         entries = {}
         for parameter in TABLE_PARAMETERS:
@@ -124,7 +124,7 @@ class StudyConfigLoader(OmegaConfigLoader):
             frames=tuple(entries),
             typed=frozenset(self.runtime_params),
             name=name,
-            replication=Replication.checked(own_part(Replication, parameters)),
+            replication=Replication.of(own_part(Replication, parameters)),
             catalog_entries=entries,
             selection_file=None if project.selection is None else self._path("selection", project.selection),
             in_data_dir=project.data_dir is not None,

@@ -28,6 +28,8 @@ def print_outcome(study: ProjectStudy, pipeline: Pipeline, catalog: CatalogProto
         checks = catalog.load(f"{prefix}apply_checks")
         shape = f"{checks['rows']:,} rows of {len(checks['columns'])} columns"
         _print(*(f"Note: {note}" for note in checks["warnings"]), f"Wrote {shape} to {folder / 'selected.csv'}")
+        if checks["why_no_predictions"] is None:
+            _print(f"Wrote their predictions to {folder / 'predictions.csv'}")
         return []
     if made:
         _print(f"Saved in {folder}")

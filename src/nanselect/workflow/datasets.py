@@ -13,10 +13,11 @@ from kedro_datasets._typing import JSONPreview, TablePreview
 
 from nanselect.errors import InputError
 from nanselect.evaluation.study_table import StudyTable
-from nanselect.models.stored_selection import StoredSelection
+from nanselect.models.stored_model import StoredModel
 from nanselect.replications.downloads import download
 from nanselect.study.publishing import discard_drafts, draft_of, publish, read_result, write_draft
-from nanselect.study.storage import code_version, replacing
+from nanselect.study.storage import replacing
+from nanselect.study.versions import code_version
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.reading import read_raw
 from nanselect.workflow.previews import as_json, as_rows
@@ -95,16 +96,16 @@ class SourceDataset(StudyDataset):
 
 
 class SelectionDataset(StudyDataset):
-    """The `selection.json` of an earlier run."""
+    """The `selection.json` of an earlier run, with its model."""
 
     @classmethod
     def entry_for(cls, study: ProjectStudy, stage: str, entry: dict[str, Any]) -> dict[str, Any]:
         return entry | {"filepath": study.selection_file and str(study.selection_file)}
 
-    def load(self) -> StoredSelection:
+    def load(self) -> StoredModel:
         if self._filepath is None:
             raise InputError("The apply pipeline needs selection=PATH: the selection.json of an earlier run.")
-        return StoredSelection.read(self.path)
+        return StoredModel.read(self.path)
 
 
 class StageDataset(StudyDataset):
@@ -124,11 +125,12 @@ class StageDataset(StudyDataset):
     ) -> None:
         super().__init__(filepath, metadata)
         self._stage = stage
-        self._settings = settings
+        self._settings = json.loads(json.dumps(settings))  # as a stamp gives them back
         self._can_change_unseen = can_change_unseen
         self._stamp_path = self.path.with_suffix(".stamp")
         # A catalog dataset can change under the same folder name, so the ingested table's own hash is tracked.
         self._digest_path = Path(folder) / "intermediate" / "table.digest"
+        self._table_path = Path(folder) / "intermediate" / "01_ingestion" / "table.joblib"  # for its columns' names
 
     @classmethod
     def entry_for(cls, study: ProjectStudy, stage: str, entry: dict[str, Any]) -> dict[str, Any]:
@@ -154,7 +156,8 @@ class StageDataset(StudyDataset):
         return joblib.load(self.path, mmap_mode="r")
 
     def preview(self) -> JSONPreview:
-        return as_json(self.load())
+        table = joblib.load(self._table_path, mmap_mode="r")
+        return as_json(self.load(), table.names.tolist())
 
     def _exists(self) -> bool:
         """--only-missing-outputs skips what exists, so nothing does whose source may have changed."""
@@ -171,6 +174,8 @@ class StageDataset(StudyDataset):
             return "is missing for this table and target"
         for name, value in self._settings.items():
             if (before := saved["settings"].get(name)) != value:
+                if name.endswith(" code"):
+                    return f"was made by other {name}"
                 return f"was made with {name}={_shown(before)}, not {_shown(value)}"
         reasons = {"data": "was made from other data", "code": "was made by another version", "bytes": "is damaged"}
         return next((reason for key, reason in reasons.items() if saved[key] != wanted[key]), None)

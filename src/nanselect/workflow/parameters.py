@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from pydantic import Field, field_validator
 
 from nanselect.errors import InputError, unknown
+from nanselect.parameters import Parameters
 from nanselect.replications.settings import Replication
-from nanselect.study.parameter_types import Label, Listed, Location, Parameters
+from nanselect.study.parameter_types import Label, Listed, Location
 from nanselect.study.settings import Settings
 from nanselect.tables.options import Names
 

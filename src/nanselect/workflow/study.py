@@ -9,6 +9,7 @@ from nanselect.models.stored_selection import StoredSelection
 from nanselect.replications.settings import Replication, Shapes
 from nanselect.study.settings import STAGES, Evaluation
 from nanselect.study.study import Study
+from nanselect.study.versions import plugin_version
 from nanselect.tables.read.source import file_digest
 
 EXAMPLE, EXAMPLE_TARGET = "digits", "digit"
@@ -51,7 +52,13 @@ class ProjectStudy(Study):
             return self.made_with("preprocessing") | self._sensitivity()
         names = list(STAGES)
         depends_on = names[: names.index(stage) + 1] if stage in names else names
-        return {name: value for each in depends_on for name, value in self.settings.part(STAGES[each]).items()}
+        made_with = {name: value for each in depends_on for name, value in self.settings.part(STAGES[each]).items()}
+        made_with |= {f"{name} of hash": digest[:8] for name, digest in self.hashes.items() if name in made_with}
+        if "selection" in depends_on:
+            made_with["selector code"] = plugin_version(self.settings.methods_in(self.settings.selector_options))
+        if "evaluation" in depends_on:
+            made_with["model code"] = plugin_version(self.settings.classifiers)
+        return made_with
 
     def node_parameters(self) -> dict[str, Any]:
         return {

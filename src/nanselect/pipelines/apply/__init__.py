@@ -1,4 +1,4 @@
-"""Cut a new table down to the columns that an earlier run chose."""
+"""Cut a new table down to the columns that an earlier run chose, and predict with its model."""
 
 from nanselect.pipelines.apply.pipeline import create_pipeline
 

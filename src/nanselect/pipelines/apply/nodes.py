@@ -2,14 +2,16 @@ from typing import Any
 
 import pandas as pd
 
-from nanselect.models.stored_selection import StoredSelection, apply_selection
+from nanselect.models.stored_model import StoredModel
+from nanselect.study.publishing import NoFile
 from nanselect.study.settings import Ingestion
 from nanselect.tables.reading import read_raw
 
 
 def cut_down(
-    selection: StoredSelection, settings: Ingestion, input: Any, samples: Any = None
-) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
-    raw = read_raw(input, settings, samples=samples, like=[column.name for column in selection.columns])
-    selected, checks = apply_selection(raw, selection)
-    return selected, selected, checks
+    model: StoredModel, settings: Ingestion, input: Any, samples: Any = None
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame | NoFile, dict[str, Any]]:
+    needed = [column.name for column in model.selection.columns + model.selection.adjusting]
+    applied = model.apply(read_raw(input, settings, samples=samples, like=needed), settings.missing)
+    predictions = NoFile() if applied.predictions is None else applied.predictions
+    return applied.selected, applied.selected, predictions, applied.checks

@@ -10,7 +10,7 @@ def create_pipeline() -> Pipeline:
 
 
 def study_pipeline(study: ProjectStudy) -> Pipeline:
-    outputs = ["selected_csv", "selected_parquet", "apply_checks"]
+    outputs = ["selected_csv", "selected_parquet", "applied_predictions", "apply_checks"]
     tables = {parameter: name for parameter, name in study.table_datasets.items() if parameter in ("input", "samples")}
-    inputs = tables | {"selection": "stored_selection", "settings": "params:stages.ingestion"}
+    inputs = tables | {"model": "stored_selection", "settings": "params:stages.ingestion"}
     return Pipeline([Node(cut_down, inputs, outputs, name="cut_down", tags="apply")])

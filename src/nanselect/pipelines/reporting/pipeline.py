@@ -13,13 +13,12 @@ def create_pipeline() -> Pipeline:
 def study_pipeline(_: ProjectStudy) -> Pipeline:
     results = ["predictions", "headline", "evidence"]
     figures = ["score_by_size", "score_by_missing_rate", "gap_map"]
-    summarised = ["table", "findings", "repairs", *results, "params:stages.origin"]
-    stored = ["table", "findings", "recipe", "headline", "evidence"]
+    summarised = ["table", "findings", "repairs", *results, "final_model", "params:stages.origin"]
     return Pipeline(
         [
             Node(write_tables, ["predictions", "evidence"], ["scores", "ranking"], name="write_tables"),
             Node(write_summary, summarised, "summary", name="write_summary"),
-            Node(write_selection, stored, "selection", name="write_selection"),
+            Node(write_selection, "final_model", ["selection", "model"], name="write_selection"),
             Node(draw_figures, ["table", *results], figures, name="draw_figures"),
             Node(write_report, ["summary", "predictions", "evidence", *figures], "report", name="write_report"),
         ]

@@ -1,4 +1,7 @@
-"""Score the subsets on held-out rows, pick a winner and gather the evidence."""
+"""Score the subsets on held-out rows, pick a winner, gather the evidence and fit the final model."""
+
+from collections.abc import Sequence
+from typing import Any
 
 from nanselect.evaluation.design import FoldStatistics, StudyFold
 from nanselect.evaluation.evidence import Evidence, gather_evidence
@@ -7,11 +10,16 @@ from nanselect.evaluation.headline import Headline, Resampling, find_headline
 from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Grid, Predictions, predict_study
 from nanselect.evaluation.rankings import Rankings, subset_sizes
+from nanselect.evaluation.refitting import refit_winner
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import Masks
 from nanselect.missingness.simulation import scenarios_for
-from nanselect.study.settings import Evaluation, Missingness, Work
+from nanselect.models.stored_model import StoredModel
+from nanselect.study.methods import methods_in
+from nanselect.study.settings import Evaluation, Missingness, Preprocessing, Work
 from nanselect.study.workers import Workers
+from nanselect.tables.audit.roles import Findings
+from nanselect.tables.repair.steps import Steps
 
 
 def plan_grid(table: StudyTable, gaps: Missingness, settings: Evaluation) -> Grid:
@@ -35,7 +43,7 @@ def predict_held_out(
     *rankings: Rankings,
 ) -> Predictions:
     experiment = Experiment(table, masks, folds, settings.seed)
-    return predict_study(experiment, statistics, rankings, grid, Workers(execution))
+    return predict_study(experiment, statistics, rankings, grid, Workers(execution, settings.classifiers))
 
 
 def pick_winner(table: StudyTable, predictions: Predictions, settings: Evaluation) -> Headline:
@@ -53,4 +61,26 @@ def explain_choice(
     execution: Work,
     *rankings: Rankings,
 ) -> Evidence:
-    return gather_evidence(Experiment(table, masks, folds, settings.seed), rankings, headline, Workers(execution))
+    run = Workers(execution, _selectors_in(rankings))
+    return gather_evidence(Experiment(table, masks, folds, settings.seed), rankings, headline, run)
+
+
+def fit_final_model(
+    table: StudyTable,
+    masks: Masks,
+    folds: list[StudyFold],
+    findings: Findings,
+    steps: Steps,
+    grid: Grid,
+    headline: Headline,
+    preparation: Preprocessing,
+    execution: Work,
+    *rankings: Rankings,
+) -> StoredModel:
+    experiment = Experiment(table, masks, folds, preparation.seed)
+    run = Workers(execution, [*_selectors_in(rankings), *grid.models])
+    return refit_winner(experiment, rankings, headline, grid, findings, steps, preparation.scaling, run)
+
+
+def _selectors_in(rankings: Sequence[Rankings]) -> list[Any]:
+    return [part for each in rankings for part in methods_in(each.method.name, each.method.options)]

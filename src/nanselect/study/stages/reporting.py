@@ -9,10 +9,10 @@ from nanselect.evaluation.evidence import Evidence
 from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.predictions import Predictions
 from nanselect.evaluation.study_table import StudyTable
-from nanselect.models.stored_selection import StoredColumn, StoredSelection
+from nanselect.models.stored_model import StoredModel
 from nanselect.reporting.summary import summarise
+from nanselect.study.publishing import NoFile
 from nanselect.tables.audit.roles import Findings
-from nanselect.tables.repair.steps import Steps
 
 
 def write_tables(predictions: Predictions, evidence: Evidence) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -26,21 +26,21 @@ def write_summary(
     predictions: Predictions,
     headline: Headline,
     evidence: Evidence,
+    model: StoredModel,
     origin: dict[str, Any],
 ) -> dict[str, Any]:
-    return summarise(table, findings, repairs, predictions, headline, evidence) | {
+    summary = summarise(table, findings, repairs, predictions, headline, evidence)
+    stored = model.selection
+    if stored.why_no_model and table.task != "unsupervised":
+        summary["warnings"] = [*summary["warnings"], f"No model is stored. {stored.why_no_model}"]
+    return summary | {
+        "model": stored.model and stored.model.model_dump(include={"classifier", "file", "holds_training_rows"}),
         **{name: origin[name] for name in ("input", "command", "seed")},
         "data_hash": origin["sha256"] or table.digest,
         "version": version("nanselect"),
     }
 
 
-def write_selection(
-    table: StudyTable, findings: Findings, steps: Steps, headline: Headline, evidence: Evidence
-) -> dict[str, Any]:
-    columns = [
-        StoredColumn(name=row.column, repair=steps[row.column], missing_share=row.missing_share)
-        for row in evidence.chosen.itertuples()
-    ]
-    about = {"target": findings.target, "task": table.task, "selector": headline.selector, "rows": table.n_rows}
-    return StoredSelection.model_validate(about | {"columns": columns}).model_dump(mode="json")
+def write_selection(model: StoredModel) -> tuple[dict[str, Any], bytes | NoFile]:
+    """The content of `selection.json`, and of the model's file beside it."""
+    return model.selection.model_dump(mode="json"), model.content or NoFile()

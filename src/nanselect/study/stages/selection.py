@@ -6,6 +6,7 @@ from nanselect.evaluation.rankings import Method, Rankings, rank_study, subset_s
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import Masks
 from nanselect.selectors.registry import make_selector
+from nanselect.study.methods import methods_in
 from nanselect.study.settings import Selection, Work
 from nanselect.study.workers import Workers
 
@@ -18,4 +19,5 @@ def rank_columns(
     # A search's best 50 columns need not hold its best 5, so without a k it finds its own size.
     sizes_itself = settings.k is None and make_selector(name, **options).sizes_itself
     method = Method(name, "auto" if sizes_itself else largest, options)
-    return rank_study(Experiment(table, masks, folds, settings.seed), label, method, Workers(execution))
+    run = Workers(execution, methods_in(name, options))
+    return rank_study(Experiment(table, masks, folds, settings.seed), label, method, run)

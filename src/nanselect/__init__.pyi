@@ -1,0 +1,90 @@
+from .errors import InputError
+from .missingness.simulation import simulate_missing
+from .models.stored_model import StoredModel, load_model
+from .selectors.bagged import BaggedSelector
+from .selectors.base import Selector
+from .selectors.embedded.penalised import ElasticNetSelector, LassoSelector, SCADSelector
+from .selectors.embedded.rfe import RFESelector
+from .selectors.embedded.trees import DecisionTreeSelector, RandomForestSelector, XGBoostSelector
+from .selectors.filters.binned import EntropySelector, GiniSelector, InformationGainSelector, MutualInfoSelector
+from .selectors.filters.linear import AnovaSelector, Chi2Selector, FisherSelector, PearsonSelector, VarianceSelector
+from .selectors.filters.neighbours import LaplacianSelector, ReliefFSelector
+from .selectors.imputed import ImputedSelector
+from .selectors.information.above_noise import MergedInfoSelector, SemisupervisedInfoSelector, SupervisedInfoSelector
+from .selectors.information.greedy import CMIMSelector, JMISelector, MRMRSelector
+from .selectors.neural.nnfs import NNFSAutoencoderSelector, NNFSSelector
+from .selectors.neural.paper import PaperAutoencoderSelector, PaperNNFSSelector
+from .selectors.problem import Problem, Ranking
+from .selectors.registry import make_selector
+from .selectors.search.exhaustive import ExhaustiveSelector
+from .selectors.search.population import GeneticSelector, SwarmSelector
+from .selectors.search.ranked import GrowingSelector, OnePassSelector, PruningSelector
+from .selectors.search.sequential import (
+    AddRemoveSelector,
+    BackwardSelector,
+    FloatingBackwardSelector,
+    FloatingForwardSelector,
+    ForwardSelector,
+    StepwiseSelector,
+)
+from .study.result import StudyResult
+from .study.run import run_study
+from .tables.reading import read_table
+from .tables.repair.transformer import Repair
+
+__all__ = [
+    "AddRemoveSelector",
+    "AnovaSelector",
+    "BackwardSelector",
+    "BaggedSelector",
+    "CMIMSelector",
+    "Chi2Selector",
+    "DecisionTreeSelector",
+    "ElasticNetSelector",
+    "EntropySelector",
+    "ExhaustiveSelector",
+    "FisherSelector",
+    "FloatingBackwardSelector",
+    "FloatingForwardSelector",
+    "ForwardSelector",
+    "GeneticSelector",
+    "GiniSelector",
+    "GrowingSelector",
+    "ImputedSelector",
+    "InformationGainSelector",
+    "InputError",
+    "JMISelector",
+    "LaplacianSelector",
+    "LassoSelector",
+    "MRMRSelector",
+    "MergedInfoSelector",
+    "MutualInfoSelector",
+    "NNFSAutoencoderSelector",
+    "NNFSSelector",
+    "OnePassSelector",
+    "PaperAutoencoderSelector",
+    "PaperNNFSSelector",
+    "PearsonSelector",
+    "Problem",
+    "PruningSelector",
+    "RFESelector",
+    "RandomForestSelector",
+    "Ranking",
+    "ReliefFSelector",
+    "Repair",
+    "SCADSelector",
+    "Selector",
+    "SemisupervisedInfoSelector",
+    "StepwiseSelector",
+    "StoredModel",
+    "StudyResult",
+    "SupervisedInfoSelector",
+    "SwarmSelector",
+    "VarianceSelector",
+    "XGBoostSelector",
+    "load_model",
+    "make_selector",
+    "read_table",
+    "run_study",
+    "simulate_missing",
+]
