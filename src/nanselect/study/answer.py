@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from nanselect.errors import MAX_LISTED
+
 
 def answer_lines(summary: dict[str, Any], name: str | None = None) -> list[str]:
     """`name` says which table it is, where a run has several."""
@@ -14,7 +16,14 @@ def answer_lines(summary: dict[str, Any], name: str | None = None) -> list[str]:
         f"Columns: {', '.join(summary['selected']) or 'none'}",
         f"Score:   {summary['score']:.3f} ({low:.3f} to {high:.3f}) {summary['metric']}, {winner}",
     ]
+    if "confirmed" in summary and summary["target"] is not None:
+        lines.append(f"Confirmed at a false discovery rate of {summary['fdr']:.0%}: {_first(summary['confirmed'])}")
     return [printable(line) for line in lines]
+
+
+def _first(names: list[str]) -> str:
+    rest = f" and {len(names) - MAX_LISTED:,} more" if len(names) > MAX_LISTED else ""
+    return ", ".join(names[:MAX_LISTED]) + rest if names else "no column"
 
 
 def printable(line: str) -> str:

@@ -116,6 +116,7 @@ class Evaluation(Seeded, Sized):
     references: Annotated[list[Annotated[str, among("reference", OPTIONAL_REFERENCES)]], Listed] = Field(
         [], description="More curves to compare with: random, pca, lda"
     )
+    fdr: float = Field(0.1, gt=0, le=0.5, description="The false discovery rate at which columns are confirmed")
     training_scores: bool = Field(False, description="Whether to score the training rows too")
 
 

@@ -62,7 +62,7 @@ def explain_choice(
     *rankings: Rankings,
 ) -> Evidence:
     run = Workers(execution, _selectors_in(rankings))
-    return gather_evidence(Experiment(table, masks, folds, settings.seed), rankings, headline, run)
+    return gather_evidence(Experiment(table, masks, folds, settings.seed), rankings, headline, run, settings.fdr)
 
 
 def fit_final_model(
