@@ -41,3 +41,17 @@ def saved(tmp_path):
 @pytest.fixture
 def read(saved):
     return lambda content, name="table.csv", **options: read_table(saved(content, name), **options)
+
+
+@pytest.fixture
+def name(rng):
+    """Names that mean nothing in any language, so that no rule can lean on one."""
+    return lambda: "".join(rng.choice(list("bcdfghjklmpqvwxzäøž"), 7))
+
+
+@pytest.fixture
+def measured(rng, name):
+    """A table of measurements under meaningless names."""
+    return lambda n_rows, n_columns=5: pd.DataFrame(
+        {name(): rng.normal(50, 10, n_rows).round(2) for _ in range(n_columns)}
+    )

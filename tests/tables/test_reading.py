@@ -99,12 +99,13 @@ def test_compressed_files(read, clinic, suffix):
     assert_same(read(PACKERS[suffix](as_csv(clinic).encode()), f"table.csv.{suffix}"), clinic)
 
 
-def test_a_guessed_encoding_is_reported_and_can_be_overridden(read, clinic):
+def test_an_older_encoding_is_never_guessed(read, clinic):
     content = as_csv(clinic).encode("cp1252")
-    assert any("encoding=" in note for note in read(content).attrs["repairs"])
     assert_same(read(content, encoding="cp1252"), clinic)
-    with pytest.raises(InputError, match="encoding="):
-        read(content, encoding="utf-8")
+    with pytest.raises(InputError, match="encoding=cp1252"):
+        read(content)
+    with pytest.raises(InputError, match="encoding=cp1252"):
+        read(b"x,y\n" + b"1,a\n" * 5000 + "2,ö\n".encode("cp1252"))
 
 
 def test_a_few_signs_among_numbers_are_utf8(read, rng):

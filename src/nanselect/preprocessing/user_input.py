@@ -27,7 +27,7 @@ def as_table(X: Any, repair: bool = True) -> Table:
     A frame is repaired once: the notes in the result's `attrs` mark it, and any rows or columns taken from it, as
     repaired. With `repair=False` it is only marked. An array of numbers is never repaired.
     """
-    if not hasattr(X, "columns"):
+    if not hasattr(type(X), "columns"):
         X = _as_array(X)
         if sparse.issparse(X) or X.dtype.kind == "f":
             return X
@@ -84,7 +84,7 @@ def _as_array(X: Any) -> Any:
     return X.astype(float_type([X.dtype]), copy=False) if X.dtype.kind in "fiub" else X
 
 
-def _with_gaps(masked: np.ma.MaskedArray) -> np.ndarray:
+def _with_gaps(masked: Any) -> np.ndarray:
     return masked.astype(float_type([masked.dtype]) if masked.dtype.kind in "fiub" else object).filled(np.nan)
 
 

@@ -38,6 +38,14 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+def spelled(column: pd.Series) -> pd.Series:
+    """Cells as tidy text, with 7 for 7.0 and gaps for blanks, so that IDs compare alike whatever their type."""
+    texts = column.astype(object).map(
+        lambda cell: str(cell).removesuffix(".0") if isinstance(cell, float) else tidy(str(cell)), na_action="ignore"
+    )
+    return texts.astype("str").replace("", None)
+
+
 def fold(text: str) -> str:
     """What spellings of one word have in common, whatever their case or width."""
     return unicodedata.normalize("NFKC", tidy(text)).casefold()

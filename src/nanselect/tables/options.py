@@ -1,6 +1,7 @@
 """How to read a file: every guess that the reader makes can be overridden here."""
 
 import codecs
+import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -30,6 +31,9 @@ def _as_pairs(value: Any) -> Any:
 
 Names = Annotated[list[str], BeforeValidator(_as_names)]  # a list, "a;b;c" or one bare value
 Pairs = Annotated[list[str], BeforeValidator(_as_pairs)]  # also {"column": values}, which becomes COLUMN:VALUE
+Location = Annotated[
+    str | None, BeforeValidator(lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path)
+]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
@@ -38,19 +42,32 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    sheet: str | int | None = Field(None, description="Excel sheet, by name or number from 1; default: the first table")
-    encoding: str | None = Field(None, description="Text encoding, such as cp1252; default: Unicode")
-    separator: str | None = Field(None, description="comma, semicolon, tab, pipe, space or any one character")
-    decimal: Literal[".", ","] | None = Field(None, description="Decimal mark, point or comma; default: detected")
-    header: int | Literal["auto", "none"] = Field("auto", description="Line with the column names (from 1), or none")
-    date_order: DateOrder | None = Field(None, description="How to read 01/02/03: dmy, mdy or ymd")
-    missing: Pairs = Field([], description="More words or numbers that mean a gap: VALUE anywhere, or COLUMN:VALUE")
-    sentinels: bool = Field(True, description="Whether unmistakable codes such as -999 become gaps")
-    totals: bool = Field(True, description="Whether rows that sum up others, such as totals, are dropped")
-    empty_rows: bool = Field(False, description="Whether rows with only gaps are kept; the apply pipeline keeps them")
-    numbers: Names = Field([], description="Columns to read as numbers; other cells in them become gaps")
-    text: Names = Field([], description="Columns to read as categories, even if they hold numbers or dates")
-    verbatim: Names = Field([], description="Columns to leave unrepaired")
+    sheet: str | int | None = Field(
+        default=None, description="Excel sheet, by name or number from 1; default: the first table"
+    )
+    encoding: str | None = Field(default=None, description="Text encoding, such as cp1252; default: Unicode")
+    separator: str | None = Field(default=None, description="comma, semicolon, tab, pipe, space or any one character")
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="Decimal mark, point or comma; default: detected"
+    )
+    header: int | Literal["auto", "none"] = Field(
+        default="auto", description="Line with the column names (from 1), or none"
+    )
+    date_order: DateOrder | None = Field(default=None, description="How to read 01/02/03: dmy, mdy or ymd")
+    missing: Pairs = Field(
+        default=[], description="More words or numbers that mean a gap: VALUE anywhere, or COLUMN:VALUE"
+    )
+    sentinels: bool = Field(default=True, description="Whether unmistakable codes such as -999 become gaps")
+    totals: bool = Field(default=True, description="Whether rows that sum up others, such as totals, are dropped")
+    empty_rows: bool = Field(
+        default=False, description="Whether rows with only gaps are kept; the apply pipeline keeps them"
+    )
+    numbers: Names = Field(default=[], description="Columns to read as numbers; other cells in them become gaps")
+    text: Names = Field(default=[], description="Columns to read as categories, even if they hold numbers or dates")
+    verbatim: Names = Field(default=[], description="Columns to leave unrepaired")
+    transpose: bool = Field(default=False, description="Turn a table that has its samples in columns")
+    samples: Location = Field(default=None, description="A sample sheet, joined to the table by ID")
+    drop_rows: Pairs = Field(default=[], description="Rows to leave out, as COLUMN:VALUE, such as type:QC")
 
     @classmethod
     def checked(cls, **options: Any) -> Self:

@@ -1,55 +1,62 @@
 """A file of any supported format becomes a data frame."""
 
-import csv
-import lzma
 import os
-import re
-import zipfile
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
-from python_calamine import CalamineError
 
-from nanselect.errors import InputError
+from nanselect.errors import InputError, unknown
+from nanselect.tables.names import counted, fold, spelled, split_pair
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.raw import RawTable, as_frame
-from nanselect.tables.read import formats
 from nanselect.tables.read.delimited import read_delimited
-from nanselect.tables.read.source import Source
+from nanselect.tables.read.excel import read_excel
+from nanselect.tables.read.geo import GEO_START, read_series_matrix
+from nanselect.tables.read.labelled import read_labelled, reader_of
+from nanselect.tables.read.parquet import read_parquet, read_parquet_folder
+from nanselect.tables.read.sample_sheet import join_samples
+from nanselect.tables.read.source import Source, naming_faults, parquet_parts
+from nanselect.tables.read.summary_rows import drop_summary_rows
+from nanselect.tables.read.svmlight import SVMLIGHT_START, read_svmlight
+from nanselect.tables.read.turning import names_rows, turn
+from nanselect.tables.read.weka import ARFF_START, read_arff
 from nanselect.tables.repair.repairs import repair_table
 
 __all__ = ["RawTable", "read_raw", "read_table"]
 
-# What the libraries raise for a damaged file.
-DAMAGE = (
-    OSError,
-    EOFError,
-    UnicodeError,
-    csv.Error,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    pa.ArrowException,
-    CalamineError,
+PREAMBLE = 100_000  # bytes of comments that may precede the line that shows a text format
+
+
+def read_table(path: str | os.PathLike[str], *, target: str | int | None = None, **options: Any) -> pd.DataFrame:
+    """Read a file into a frame of numbers, text and dates, with gaps as NaN.
+
+    It may be CSV, TSV, Excel, Parquet, SPSS, Stata, SAS, ARFF, svmlight or a GEO series matrix, and may be compressed.
+    What was repaired, and how to override it, is in the result's `attrs["repairs"]`. A file that cannot be read
+    raises `InputError`.
+
+    Parameters
+    ----------
+    path : str or path
+    target : str or int, optional
+        The column to be predicted. No repair deletes one of its classes, and if it names a row the table is turned.
+    """
+    samples = options.pop("samples", None)
+    settings = ReadOptions.checked(**options)
+    return repair_table(read_raw(path, settings, target=target, samples=samples), settings, target=target).frame
+
+
+read_table.__doc__ = (read_table.__doc__ or "").rstrip() + "".join(
+    f"\n    {name} : default {field.default!r}\n        {field.description}."
+    for name, field in ReadOptions.model_fields.items()
 )
 
 
-def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
-    """Read CSV, TSV, Excel, Parquet, ARFF or svmlight into a frame of numbers, text and dates, with gaps as NaN.
-
-    `options` are the fields of `ReadOptions`, such as `sheet`, `separator` or `missing`. What was repaired, and how
-    to override it, is in the result's `attrs["repairs"]`. A file that cannot be read raises `InputError`.
-    """
-    settings = ReadOptions.checked(**options)
-    return repair_table(read_raw(path, settings), settings).frame
-
-
 def read_raw(
-    path: Any,
+    source: Any,
     options: ReadOptions,
     *,
     target: str | int | None = None,
@@ -57,33 +64,73 @@ def read_raw(
     samples: Any = None,
     like: Sequence[str] = (),
 ) -> RawTable:
-    """Find the table in a file or a data frame and read its cells, without repairing them."""
-    if not isinstance(path, str | os.PathLike):
-        return RawTable(as_frame(path))
-    source = Source(Path(path).expanduser(), options.encoding)
-    try:
-        if not source.size:
-            raise InputError("The file is empty.")
-        return _reader(source)(source, options)
-    except InputError as error:
-        raise InputError(f"{source.path.name}: {error}") from None
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{source.path.name}: The text is not {error.encoding} throughout, as in "
-            f"{error.object[max(error.start - 12, 0) : error.end + 12]!r}. Name its encoding with encoding=."
-        ) from None
-    except DAMAGE as error:
-        raise InputError(f"{source.path.name} cannot be read: {' '.join(str(error).split())[:200]}") from error
+    """The cells of a file or a data frame, unrepaired, with a row for each sample.
+
+    `samples` is a path or a frame, and stands in for the option. `like` are the columns of an earlier table: this one
+    is turned to match them, and need not have any of the rows in `drop_rows`.
+    """
+    wanted = list(like) or ([] if target is None or isinstance(target, int) else [target])
+    samples = options.samples if samples is None else samples
+    rearranged = options.transpose or samples is not None
+    raw = _read(source, options, wanted, ignore, keep_index=rearranged)
+    if samples is not None:
+        sheet = _read(samples, ReadOptions(encoding=options.encoding), [], [], keep_index=True)
+        raw = join_samples(raw, drop_summary_rows(sheet) if options.totals else sheet, options.totals)
+    elif options.transpose or names_rows(raw, wanted):
+        raw = turn(raw)
+    elif options.totals:
+        raw = drop_summary_rows(raw)
+    for entry in options.drop_rows:
+        raw = _drop_rows(raw, entry, must_match=not like)
+    return raw
 
 
-def _reader(source: Source) -> Callable[[Source, ReadOptions], RawTable]:
-    """Go by the content: many an exported .xls is really CSV, and many files have no extension."""
-    if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return formats.read_excel
-    if source.head.startswith((b"PAR1\x15", b"PAR1\x00")):
-        return formats.read_parquet
-    if re.search(rb"(?i)(?:^|[\r\n]|\xbb\xbf)[ \t]*@relation\s", source.head[:100_000]):
-        return formats.read_arff
-    if formats.SVMLIGHT_START.match(source.head[:100_000]):
-        return formats.read_svmlight
-    return read_delimited
+def _read(given: Any, options: ReadOptions, wanted: list[str], ignore: Sequence[str], keep_index: bool) -> RawTable:
+    if not isinstance(given, str | os.PathLike):
+        frame = as_frame(given)
+        unnamed_ids = frame.index.name is None and frame.index.nlevels == 1 and frame.index.dtype.kind == "O"
+        needed = keep_index or any(name not in frame.columns and name in frame.index for name in wanted)
+        return RawTable(frame.rename_axis("id") if unnamed_ids and needed else frame)
+    path = Path(given).expanduser()
+    if parts := parquet_parts(path):
+        with naming_faults(path):
+            return read_parquet_folder(path, parts)
+    source = Source(path, options.encoding)
+    with naming_faults(path):
+        source.check_size()
+        # The content decides where it can: many an exported .xls is really CSV, and many files have no extension.
+        if reader_of(path):
+            return read_labelled(source, options)
+        if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            return read_excel(source, options)
+        if source.head.startswith((b"PAR1\x15", b"PAR1\x00")):
+            return read_parquet(source, options)
+        if GEO_START.match(source.head):
+            return read_series_matrix(source, wanted)
+        if ARFF_START.search(source.head, endpos=PREAMBLE):
+            return read_arff(source, options)
+        if SVMLIGHT_START.match(source.head, endpos=PREAMBLE):
+            return read_svmlight(source, options)
+        return read_delimited(source, options, ignore)
+
+
+def _drop_rows(raw: RawTable, entry: str, must_match: bool) -> RawTable:
+    if (pair := split_pair(entry, raw.frame.columns)) is None:
+        if ":" not in entry:
+            raise InputError(f"drop_rows takes COLUMN:VALUE, such as type:QC, not {entry!r}.")
+        if must_match:
+            raise unknown("column in drop_rows", entry.partition(":")[0], raw.frame.columns)
+        return raw
+    name, value = pair
+    cells = spelled(raw.frame[name]).fillna("")
+    hits = (cells == value).to_numpy()
+    if not hits.any():
+        hits = np.array([fold(cell) == fold(value) for cell in cells])
+    if not hits.any():
+        if must_match:
+            raise unknown(f"value of {name!r} in drop_rows", value, cells.unique())
+        return raw
+    if hits.all():
+        raise InputError(f"drop_rows={entry} leaves no rows.")
+    note = f"Dropped {counted(hits.sum(), 'row')} in which {name!r} is {value!r}."
+    return replace(raw, frame=raw.frame[~hits], notes=[*raw.notes, note])

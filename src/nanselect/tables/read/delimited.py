@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, islice
 from typing import IO, Any
@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from nanselect.errors import InputError
-from nanselect.tables.codes import MAY_BE_CODE, are_option_lists
+from nanselect.tables.codes import EXACT_DIGITS, MAY_BE_CODE, are_option_lists
 from nanselect.tables.names import counted, listing, match_names, quoted, unique_names
 from nanselect.tables.numbers import GAP_SPELLINGS, is_number
 from nanselect.tables.options import MARK_NAMES, ReadOptions
@@ -25,13 +25,16 @@ from nanselect.tables.read.source import Source, check_shape
 from nanselect.tables.read.trimming import trim
 
 # Arrow pays for every column of every block, so a block must hold many rows however wide they are.
-BLOCK_ROWS, MIN_BLOCK, MAX_BLOCK = 512, 1 << 22, 1 << 29
+BLOCK_ROWS = 512
+MIN_BLOCK = 1 << 22
+MAX_BLOCK = 1 << 29
+LARGE_FILE = 8  # blocks; below this, holding all of the text to infer types costs little
 FILLER = " \t\x1a\0"
 TIME_OF_DAY = pa.time32("s")
 FEW_ROWS = 200
 
 
-def read_delimited(source: Source, options: ReadOptions) -> RawTable:
+def read_delimited(source: Source, options: ReadOptions, ignore: Sequence[str]) -> RawTable:
     head = top_lines(source, options.header)
     if declared := re.fullmatch(r'"?sep=([ -~\t])"?\s*', head[0]):  # Excel's own hint
         head[0] = "\n"
@@ -44,8 +47,10 @@ def read_delimited(source: Source, options: ReadOptions) -> RawTable:
     if not (body := [row for row in rows[layout.first_row :] if any(row)]):
         raise InputError("The table has no rows of data.")
 
-    decimal, mark = (options.decimal,) * 2 if options.decimal else find_decimal(body, layout.width, dialect.separator)
     names = pd.Index(unique_names(layout.names or [""] * layout.width)[0])
+    ignored = set(names.get_indexer(list(match_names(ignore, names).values())))
+    judged = [[cell * (i not in ignored) for i, cell in enumerate(row)] for row in body] if ignored else body
+    decimal, mark = (options.decimal,) * 2 if options.decimal else find_decimal(judged, layout.width, dialect.separator)
     parser = _Parser(
         source,
         dialect,
@@ -62,7 +67,7 @@ def read_delimited(source: Source, options: ReadOptions) -> RawTable:
     frame = _to_frame(table)
     del table
     pa.default_memory_pool().release_unused()
-    frame, notes = trim(frame, layout, options)
+    frame, notes, margins = trim(frame, layout, options)
 
     if gappy := names[[n_rows - len(frame) < count < n_rows for count in gaps]].tolist():
         notes.append(
@@ -74,9 +79,7 @@ def read_delimited(source: Source, options: ReadOptions) -> RawTable:
         notes.insert(0, f"Took {MARK_NAMES.get(separator, separator)} as the separator. Override with separator=.")
     if decimal == "," and not options.decimal:
         notes.append("Read commas in numbers as decimal marks. Override with decimal=point.")
-    if not source.encoding.startswith("utf") and not options.encoding:
-        notes.append(f"Took the encoding to be {source.encoding}. If letters look wrong, override with encoding=.")
-    return RawTable(frame, notes, decimal, _gaps_among_numbers(body, layout.width))
+    return RawTable(frame, notes, decimal, _gaps_among_numbers(body, layout.width), margins)
 
 
 def _possible_codes(body: list[Row], width: int, mark: str) -> list[int]:
@@ -127,13 +130,13 @@ class _Parser:
 
     def _read_typed(self, given: dict[str, pa.DataType]) -> pa.Table | None:
         """A large file, if its first block shows every column's type. To infer types, Arrow holds all of the text."""
-        if self.source.size < 8 * self.block_size or self.dialect.padded:
+        if self.source.size < LARGE_FILE * self.block_size or self.dialect.padded:
             return None
         first = self._read(lambda *settings: arrow_csv.open_csv(*settings).read_next_batch(), given)
 
         def widened(column: pa.Array) -> pa.DataType:
             """Fractions may come later, but a float would round a long serial number."""
-            whole = column.type == pa.int64() and abs(column.drop_null()[0].as_py()) < 10**14
+            whole = column.type == pa.int64() and abs(column.drop_null()[0].as_py()) < 10 ** (EXACT_DIGITS - 1)
             if whole or column.type == pa.null():
                 return pa.float64()
             return pa.string() if column.type == TIME_OF_DAY else column.type

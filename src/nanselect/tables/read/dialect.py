@@ -12,11 +12,14 @@ from nanselect.tables.codes import are_option_lists
 from nanselect.tables.names import quoted
 from nanselect.tables.numbers import decimal_mark, is_ambiguous, is_number, mark_beside_thousands
 from nanselect.tables.options import MARK_NAMES
-from nanselect.tables.read.layout import HEAD_ROWS, Row, sample_cells, usual_width
+from nanselect.tables.read.layout import HEAD_ROWS, MAX_LABEL_ROWS, Row, sample_cells, usual_width
 from nanselect.tables.read.source import MAX_LINE, Source, check_shape
 
 SEPARATORS = "\t;|,"  # a tie goes to the earlier: commas also turn up inside numbers and words
 HEAD_CHARACTERS = 1_000_000
+LONG_LINE = 1000  # characters; a row of a wide table, and no title
+ENOUGH_LONG_LINES = MAX_LABEL_ROWS // 2
+NEARLY_ALL = 0.9  # of the lines or separators; titles and quoted text make up the rest
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,13 @@ class Dialect:
 def top_lines(source: Source, header: int | str) -> list[str]:
     """Enough lines to judge by: fewer of them where they are very long."""
     above = header if isinstance(header, int) else 0
-    head, long_lines, size = [], 0, 0
+    head = []
+    long_lines = size = 0
     for line in islice(source.lines(), above + HEAD_ROWS):
         head.append(line)
         size += len(line)
-        long_lines += len(line) > 1000
-        if size > HEAD_CHARACTERS and long_lines > 4 and len(head) > above + 2:
+        long_lines += len(line) > LONG_LINE
+        if size > HEAD_CHARACTERS and long_lines >= ENOUGH_LONG_LINES and len(head) > above + 2:
             break
     if not (text := "".join(head).strip()):
         raise InputError("The file is empty.")
@@ -60,7 +64,9 @@ def top_lines(source: Source, header: int | str) -> list[str]:
 
 def find_dialect(head: list[str], separator: str | None) -> Dialect:
     separator = separator or _find_separator(head)
-    spaced = sum(line.count(separator + " ") for line in head) > 0.9 * sum(line.count(separator) for line in head)
+    spaced = sum(line.count(separator + " ") for line in head) > NEARLY_ALL * sum(
+        line.count(separator) for line in head
+    )
     return Dialect(separator, separator == " " or spaced or any(f'{separator} "' in line for line in head))
 
 
@@ -77,7 +83,7 @@ def _find_separator(head: list[str]) -> str:
     shares = {separator: agreement(separator, head) for separator in SEPARATORS}
     best = max(shares, key=shares.__getitem__)
     # Spaces also part the words in one column of text. Only the rows count, since R's header is a cell short.
-    if shares[best] < 0.5 and any(map(is_number, head[-1].split())) and agreement(" ", head[1:] or head) > 0.9:
+    if shares[best] < 0.5 and any(map(is_number, head[-1].split())) and agreement(" ", head[1:] or head) > NEARLY_ALL:
         return " "
     return best if shares[best] else ","
 

@@ -9,11 +9,18 @@ import pandas as pd
 from nanselect.errors import InputError
 from nanselect.tables.dates import looks_like_date
 from nanselect.tables.names import counted, listing
-from nanselect.tables.numbers import VALUE_GAPS, is_number, parse_number
+from nanselect.tables.numbers import HABIT, VALUE_GAPS, is_number, parse_number
 
 Row = list[str]
 HEAD_ROWS = 200  # the layout is judged on these
 HEAD_COLUMNS = 60  # at each end of a row
+JUDGED_CELLS = 20  # the last of a column's top cells, which are surely data, say whether it holds values
+MAX_LABEL_ROWS = 12  # instruments write a row each for panel, assay, accession, unit and so on
+TITLE_CELLS = 3  # titles and export details such as "Saved:,2024-05-01" fill fewer cells than this
+MOST = 0.6  # of a row's cells make it a header, or a row of labels
+ORDERED_RUN = 8  # so many numbers are in order by chance once in 20,000 rows
+EVEN_RUN = 5  # and so many are seldom evenly spaced
+FIRST_YEAR = 1900
 
 
 @dataclass(frozen=True)
@@ -22,12 +29,13 @@ class Layout:
     width: int
     first_row: int  # of data, as an index into the rows given
     notes: list[str]
+    label_rows: list[Row]  # the other rows above the data that have the table's width
 
 
 def usual_width(rows: list[Row]) -> tuple[int, int]:
     """The number of cells in a row of the table, and how many rows have it. Wide rows outweigh titles."""
     counts = Counter(len(row) for row in rows if any(cell.strip() for cell in row))
-    return max(counts.items(), key=lambda item: (min(item[0], 5) * item[1], item[0]), default=(0, 0))
+    return max(counts.items(), key=lambda item: (min(item[0], 2 * TITLE_CELLS) * item[1], item[0]), default=(0, 0))
 
 
 def find_layout(rows: list[Row], lines: list[int], header: int | str) -> Layout:
@@ -40,12 +48,12 @@ def find_layout(rows: list[Row], lines: list[int], header: int | str) -> Layout:
             raise InputError(f"header={header}, but no row of names starts on that line.")
         top = lines.index(header)
         width = usual_width(rows[top + 1 :])[0] or len(rows[top])
-        return Layout(_fit_names(rows[top], rows[top + 1 :], width, header), width, top + 1, [])
+        names = _fit_names(rows[top], rows[top + 1 :], width, header)
+        return Layout(names, width, top + 1, [], _label_rows(rows[:top], names))
     width = usual_width(rows)[0]
     sample = [sample_cells(rows[index], width) for index in used]
     filled = [sum(map(bool, row)) for row in sample]
-    # Titles and export details fill a cell or two; a header fills most.
-    needed = max(0.6 * np.quantile(filled, 0.75), min(np.median(filled), 3))
+    needed = max(MOST * np.quantile(filled, 0.75), min(np.median(filled), TITLE_CELLS))
     comment = [rows[index][0].startswith("# ") and len(rows[index]) != width for index in used]
     start = next((i for i, count in enumerate(filled) if count >= needed and not comment[i]), 0)
     labels = 0 if header == "none" else _count_label_rows(sample[start:])
@@ -53,6 +61,7 @@ def find_layout(rows: list[Row], lines: list[int], header: int | str) -> Layout:
         labels = _count_label_rows(sample[start - 1 :])  # a narrow table whose row labels have no name
         start -= bool(labels)
     notes = []
+    names: Row | None
     if labels:
         top = max(range(start, start + labels), key=lambda i: (len(set(sample[i]) - {""}), sample[i][0][:2] != "# "))
         first = used[start + labels - 1] + 1
@@ -72,7 +81,11 @@ def find_layout(rows: list[Row], lines: list[int], header: int | str) -> Layout:
     if skipped:
         shown = listing(" ".join(filter(None, rows[index][:9])) for index in skipped)
         notes.append(f"Skipped {counted(len(skipped), 'line')} above the data: {shown}. Override with header=LINE.")
-    return Layout(names, width, first, notes)
+    return Layout(names, width, first, notes, _label_rows(rows[:first], names or []))
+
+
+def _label_rows(rows: list[Row], names: Row) -> list[Row]:
+    return [row for row in rows if len(row) == len(names) and row != names and sum(map(bool, row[1:])) > 1]
 
 
 def sample_cells(row: Row, width: int) -> Row:
@@ -90,7 +103,11 @@ def _count_label_rows(rows: list[Row]) -> int:
     if len(rows) == 1:
         return int(not any(map(_is_value, rows[0])))
     below = [[cell for cell in column if cell.casefold() not in VALUE_GAPS] for column in zip(*rows[1:], strict=True)]
-    valued = [i for i, cells in enumerate(below) if cells and np.mean([_is_value(cell) for cell in cells[-20:]]) >= 0.5]
+    valued = [
+        i
+        for i, cells in enumerate(below)
+        if cells and np.mean([_is_value(cell) for cell in cells[-JUDGED_CELLS:]]) >= 0.5
+    ]
     worded = [i for i, cells in enumerate(below) if cells and i not in valued]
 
     def labels(row: Row) -> list[bool]:
@@ -107,30 +124,48 @@ def _count_label_rows(rows: list[Row]) -> int:
     if not any(first) or (sum(first) < len(first) / 2 and recurring(0)):
         return int(_are_numbered([[row[i] for i in valued] for row in rows], bool(worded) and not recurring(0)))
     count = 1
-    while count < min(3, len(rows) - 1):
+    while count < min(MAX_LABEL_ROWS, len(rows) - 1):
         more = labels(rows[count])
         dashes = not any(cell.strip("-:") for cell in rows[count])  # for "no unit", or a rule under the names
         stray_word = recurring(count) or (len(more) == 1 and any(rows[count][i] for i in worded))
-        if not dashes and (stray_word or sum(more) <= 0.7 * len(more)):
+        if not dashes and (stray_word or sum(more) <= MOST * len(more)):
             break
         count += 1
     return count
 
 
 def _are_numbered(rows: list[Row], new_words: bool) -> bool:
-    """Whether the first row counts its columns (0, 1, 2; years; wavelengths) in a way that the others do not."""
+    """Whether the numbers in the first row are names. `new_words` says that none of its words recurs below."""
     if all(map(looks_like_date, rows[0])):
         return not any(map(looks_like_date, rows[1]))
     values = np.array([[parse_number(cell, ".") for cell in row] for row in rows], dtype=float).clip(-1e99, 1e99)
+    return _count_the_columns(values, new_words) or _are_unlike_the_rest(values, new_words)
+
+
+def _count_the_columns(values: np.ndarray, new_words: bool) -> bool:
+    """Such as 0, 1, 2, years or wavelengths, where the other rows are in no such order."""
     first, *others = np.diff(values)
-    if np.mean([(np.sign(steps) == np.sign(first)).all() for steps in others]) < 0.2 and len(first) >= 7:
+    n_columns = values.shape[1]
+    if n_columns >= ORDERED_RUN and np.mean([(np.sign(steps) == np.sign(first)).all() for steps in others]) < 1 - MOST:
         return bool((first > 0).all() or (first < 0).all())
-    if not len(first) or np.mean([(steps == first).all() for steps in others]) > 0.02:
+    if n_columns == 1 or any((steps == first).all() for steps in others[:JUDGED_CELLS]):
         return False
-    counting = (first == 1).all() and (
-        new_words or (len(first) > 1 and (values[0, 0] in (0, 1) or values[0, 0] > 1900))
-    )
-    return bool(counting or (len(first) > 3 and first[0] > 0 and (first == first[0]).all()))
+    starts_a_count = n_columns > 2 and (values[0, 0] in (0, 1) or values[0, 0] > FIRST_YEAR)
+    evenly_spaced = n_columns >= EVEN_RUN and first[0] > 0 and (first == first[0]).all()
+    return bool(evenly_spaced or ((first == 1).all() and (new_words or starts_a_count)))
+
+
+def _are_unlike_the_rest(values: np.ndarray, new_words: bool) -> bool:
+    """Such as gene numbers: all different, and far from the values below or whole where those are not."""
+    first, rest = values[0], values[1:]
+    if np.isnan(first).any() or len(set(first)) < len(first) or len(rest) < HABIT:
+        return False
+    low = np.fmin.reduce(rest)
+    high = np.fmax.reduce(rest)
+    far = (first < low - (high - low)) | (first > high + (high - low))
+    whole = (first % 1 == 0) & (np.mean(rest % 1 > 0, axis=0) > MOST)
+    unlike = far | whole
+    return bool(unlike.mean() > MOST and unlike.sum() >= (HABIT if new_words else ORDERED_RUN))
 
 
 def _join_names(upper: Row, lower: Row, names: Row) -> Row | None:
@@ -139,7 +174,7 @@ def _join_names(upper: Row, lower: Row, names: Row) -> Row | None:
     if len(set(given)) == len(given) or not len(upper) == len(lower) == len(names) or sum(map(bool, upper)) < 2:
         return None
     spans = pd.Series([cell.strip() or None for cell in upper]).ffill().fillna("")  # a merged cell has one value
-    joined = [f"{span} {name}".strip() for span, name in zip(spans, lower, strict=True)]
+    joined = [name if name == span else f"{span} {name}".strip() for span, name in zip(spans, lower, strict=True)]
     return joined if len(set(joined)) == len(joined) else None
 
 

@@ -2,47 +2,80 @@
 
 import bz2
 import codecs
+import csv
 import gzip
 import hashlib
 import io
+import json
 import lzma
+import tarfile
+import textwrap
 import zipfile
+import zlib
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
-import chardet
 import pyarrow as pa
+from python_calamine import CalamineError
 
 from nanselect.errors import InputError
 
 MAX_BYTES = 16_000_000_000  # once unpacked
 MAX_CELLS = 1_000_000_000
+MAX_SHEET_CELLS = 100_000_000  # for Excel and ARFF, where each becomes a Python object on the way
 MAX_COLUMNS = 2_000_000
 MAX_LINE = 64_000_000  # characters
 CHUNK = 1 << 22
+CONTEXT = 12  # bytes shown on each side of one that cannot be decoded
+LONGEST_REASON = 200  # characters of a library's own message
+# What the libraries raise for a damaged file.
+DAMAGE = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    csv.Error,
+    zlib.error,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+    CalamineError,
+)
 
 
-def _open_only_member(path: Path) -> IO[bytes]:
+def _only(names: list[str]) -> str:
+    """The one file in an archive. macOS adds hidden files of its own."""
+    shown = [name for name in names if not Path(name).name.startswith(".")]
+    if len(shown) != 1:
+        raise InputError(f"The archive holds {len(shown)} files. Unpack it and give the one with the table.")
+    return shown[0]
+
+
+def _open_zipped(path: Path) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
-        # macOS adds hidden files of its own to an archive.
-        files = [file for file in archive.infolist() if not (file.is_dir() or Path(file.filename).name.startswith("."))]
-        if len(files) != 1:
-            raise InputError(f"The archive holds {len(files)} files. Unpack it and give the one with the table.")
-        if files[0].flag_bits & 1:
-            raise InputError("The archive needs a password. Unpack it first.")
-        return archive.open(files[0])
+        try:
+            return archive.open(_only([member.filename for member in archive.infolist() if not member.is_dir()]))
+        except RuntimeError:
+            raise InputError("The archive needs a password, or has a rare compression. Unpack it first.") from None
 
 
-UNPACKERS: dict[str, Any] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": _open_only_member,
-    ".zst": lambda path: io.BufferedReader(pa.input_stream(str(path), compression="zstd")),
+@contextmanager
+def _open_tarred(path: Path) -> Iterator[Any]:
+    with tarfile.open(path) as archive:
+        yield archive.extractfile(_only([member.name for member in archive if member.isfile()]))
+
+
+# By first bytes: a .parquet.gz is usually plain Parquet, and browsers unpack downloads without renaming them.
+UNPACKERS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda path: io.BufferedReader(pa.input_stream(str(path), compression="zstd")),
 }
 
 
@@ -68,12 +101,24 @@ class Source:
             nearest = get_close_matches(self.path.name, others, n=1)
             raise InputError(f"There is no file {self.path}." + (f" Did you mean {nearest[0]!r}?" if nearest else ""))
 
-    @property
-    def compressed(self) -> bool:
-        return self.path.suffix.lower() in UNPACKERS
+    @cached_property
+    def _unpacker(self) -> Any:
+        """None for a file that is not packed."""
+        name = self.path.name.lower()
+        if name.endswith((".tar", ".tgz")) or ".tar." in name:
+            return _open_tarred
+        if name.endswith(".zip"):  # its first bytes are also those of a workbook
+            return _open_zipped
+        with self.path.open("rb") as stream:
+            start = stream.read(max(map(len, UNPACKERS)))
+        return next((unpack for magic, unpack in UNPACKERS.items() if start.startswith(magic)), None)
 
-    def open(self) -> IO[bytes]:
-        return UNPACKERS[self.path.suffix.lower()](self.path) if self.compressed else self.path.open("rb")
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        return self._unpacker(self.path) if self._unpacker else self.path.open("rb")
+
+    def seekable(self) -> IO[bytes]:
+        """For the formats whose readers jump about."""
+        return io.BytesIO(b"".join(self.chunks())) if self._unpacker else self.path.open("rb")
 
     def chunks(self) -> Iterator[bytes]:
         with self.open() as stream:
@@ -84,10 +129,14 @@ class Source:
     def size(self) -> int:
         """Bytes once unpacked, counted without keeping them: an archive's own figure may be false."""
         size = 0
-        for part in map(len, self.chunks()) if self.compressed else [self.path.stat().st_size]:
+        for part in map(len, self.chunks()) if self._unpacker else [self.path.stat().st_size]:
             if (size := size + part) > MAX_BYTES:
                 raise InputError(f"The file holds more than the limit of {MAX_BYTES:,} bytes.")
         return size
+
+    def check_size(self) -> None:
+        if not self.size:
+            raise InputError("The file is empty.")
 
     @cached_property
     def head(self) -> bytes:
@@ -98,23 +147,52 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        if self.given_encoding:
-            return self.given_encoding
-        if (guess := chardet.detect(self.head, max_bytes=CHUNK)["encoding"]) is None:
-            raise InputError("This is not text, Excel or Parquet. If it is text, name its encoding with encoding=.")
-        return "utf-8" if guess == "ascii" else codecs.lookup(guess).name  # accents may yet come after the head
+        """The one given, or the kind of Unicode that the first bytes show."""
+        return self.given_encoding or json.detect_encoding(self.head).removesuffix("-sig")
 
     def lines(self) -> Iterator[str]:
         with self.open() as stream, io.TextIOWrapper(stream, self.encoding) as text:
             while line := text.readline(MAX_LINE):
                 if len(line) == MAX_LINE:
                     raise InputError(f"A line is longer than the limit of {MAX_LINE:,} characters.")
-                yield line.removeprefix("\ufeff")
+                yield line.removeprefix("\ufeff")  # files that were joined have one at each join
+
+
+@contextmanager
+def naming_faults(path: Path) -> Iterator[None]:
+    """Whatever is wrong with a file becomes one `InputError` that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+    except UnicodeDecodeError as error:
+        sample = error.object[max(error.start - CONTEXT, 0) : error.end + CONTEXT]
+        if b"\0" in error.object and not error.object.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise InputError(f"{path.name} is not text, nor a kind of table that can be read.") from None
+        raise InputError(
+            f"{path.name}: The text is not {error.encoding}, as in {sample!r}. Name its encoding, or save it as UTF-8. "
+            "For a file from Windows in Western Europe or the Americas, try encoding=cp1252."
+        ) from None
+    except DAMAGE as error:
+        raise InputError(f"{path.name} cannot be read: {textwrap.shorten(str(error), LONGEST_REASON)}") from error
+
+
+def parquet_parts(path: Path) -> list[Path]:
+    """The files of a Parquet table that was written as a folder, as Spark does; none for any other path."""
+    return sorted(part for part in path.rglob("[!._]*.parquet") if part.is_file()) if _is_parquet_folder(path) else []
+
+
+def _is_parquet_folder(path: Path) -> bool:
+    """Not any folder with such files, which may be different tables."""
+    return path.is_dir() and (path.suffix == ".parquet" or any(path.glob("*=*")) or any(path.glob("part[-.]*")))
 
 
 def file_digest(path: Path) -> str:
     """The SHA-256 of an input as it lies on disk. One that is missing, empty or too large is refused."""
-    if not Source(path).size:
-        raise InputError(f"{path.name}: The file is empty.")
-    with path.open("rb") as stream:
+    if parts := parquet_parts(path):
+        digests = [f"{part.relative_to(path).as_posix()} {file_digest(part)}" for part in parts]
+        return hashlib.sha256("\n".join(digests).encode()).hexdigest()
+    source = Source(path)
+    with naming_faults(path), path.open("rb") as stream:
+        source.check_size()
         return hashlib.file_digest(stream, "sha256").hexdigest()

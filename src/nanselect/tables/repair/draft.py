@@ -121,6 +121,10 @@ def with_plain_types(frame: pd.DataFrame) -> pd.DataFrame:
             plain[position] = pd.to_datetime(column.astype(object), utc=True).dt.tz_localize(None).astype(DTYPE)
         elif column.dtype.kind == "m":
             plain[position] = column.dt.total_seconds().to_numpy(float, na_value=np.nan)
-        elif column.dtype.kind in "fiub":
+        elif column.dtype.kind in "fiub" or _is_ordered_scale(column.dtype):
             plain[position] = column.to_numpy(float, na_value=np.nan) if column.hasnans else np.array(column.tolist())
     return replace_columns(frame, plain)
+
+
+def _is_ordered_scale(dtype: Any) -> bool:
+    return isinstance(dtype, pd.CategoricalDtype) and bool(dtype.ordered) and dtype.categories.dtype.kind in "fiu"

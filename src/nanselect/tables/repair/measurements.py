@@ -11,7 +11,7 @@ from nanselect.tables.repair.steps import Form, Limits, Step
 
 _BOUNDED = re.compile(r"([<≤]|[>≥])=? ?(.+)")
 _BELOW_LIMIT = {"blq", "bloq", "bql", "bdl", "lod", "loq", "lloq"}
-_WITH_UNIT = re.compile(r"(.*?\d) ?((?:[^\W\d]|[°‰/])\S{0,11})")
+_WITH_UNIT = re.compile(r"(.*?\d) ?((?:/?[^\W\d]|[°‰])\S{0,11})")
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(?:(\d+):)??(\d+):([0-5]\d(?:[.,]\d+)?)")
 _SPOKEN = re.compile(r"(?=\d)(?:(\d+) ?d(?:ays?)? ?)?(?:(\d+) ?h(?:rs?)? ?)?(?:(\d+) ?m(?:in)? ?)?(?:(\d+) ?s(?:ec)?)?")
 _RATIO = re.compile(r"((?:0|[1-9]\d*)(?:\.\d+)?) ?[/:] ?(?!(?:19|20)\d\d$)([1-9]\d*(?:\.\d+)?)")  # 3/2020 is a month

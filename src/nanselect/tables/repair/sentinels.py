@@ -78,6 +78,8 @@ def _judge(
         for family in _families(code):
             tail = _Tail.of(values, family)
             is_clear, is_likely = tail.verdict(code)
+            if LOW_COMPANIONS[0] in family:  # on a scale such as -2 to 2 they are answers
+                is_likely &= (tail.rest_end > 0) | (tail.spread > len(LOW_COMPANIONS))
             for column in np.flatnonzero(is_likely & undecided):
                 likely[int(part[column])] = family[tail.held[:, column]].tolist(), tail.rest_end[column]
             n_clear += int((is_clear & is_likely & undecided).sum())
@@ -91,6 +93,8 @@ def _families(code: float) -> list[np.ndarray]:
     same_length = next((codes for codes in [SCALE_CODES, *SURVEY_CODES] if abs(code) in codes), [])
     families = [np.sign(code) * np.array(same_length), np.array([])]
     if code < 0 and code not in LOW_ROUND:
+        families.insert(0, np.array(LOW_CODES))
+    if -code in SCALE_CODES:
         families.insert(0, np.array(LOW_CODES + LOW_COMPANIONS))
     return [np.r_[code, np.unique(family[np.abs(family) < abs(code)])] for family in families]
 
