@@ -1,6 +1,7 @@
 """What every selector in the registry promises. A new registry line is tested here with no further work."""
 
 import pickle
+import re
 from inspect import signature
 
 import numpy as np
@@ -25,7 +26,7 @@ PLANTED = [1, 4]
 
 
 def serving(task):
-    return [name for name in SELECTORS if task in selector_class(name).tasks]
+    return [name for name in SELECTORS if task in make_selector(name).tasks]
 
 
 def quick(name, **options):
@@ -40,6 +41,16 @@ def planted_table(n_rows=200, gaps=0.1):
     X = rng.random((n_rows, 6))
     signal = X[:, PLANTED].sum(axis=1)
     return np.where(rng.random(X.shape) < gaps, np.nan, X), (signal > 1).astype(int), signal
+
+
+def table_for(name, n_rows=200):
+    """The planted table, or for a method that ignores the target one whose structure lies in the same columns."""
+    X, y, _ = planted_table(n_rows)
+    if "classification" not in selector_class(name).tasks:
+        rng = np.random.default_rng(1)
+        X = 0.05 * rng.normal(size=X.shape)
+        X[:, PLANTED] += rng.random((n_rows, 1))
+    return X, y
 
 
 @pytest.fixture(params=SELECTORS)
@@ -77,6 +88,32 @@ def test_finds_planted_columns_of_a_numeric_target(name):
     assert (selector.task_, selector.get_support(indices=True).tolist()) == ("regression", PLANTED)
 
 
+def test_finds_planted_columns_of_a_time_to_an_event_or_refuses(name):
+    X, _, signal = planted_table()
+    rng = np.random.default_rng(1)
+    event, censoring = rng.exponential(np.exp(-5 * (signal - 1))), rng.exponential(np.exp(5 * np.nan_to_num(X[:, 0])))
+    y = np.rec.fromarrays([event < censoring, np.minimum(event, censoring)], names=["Status", "Tage"])
+    if name in serving("survival"):
+        selector = quick(name).fit(X, y)
+        assert (selector.task_, selector.get_support(indices=True).tolist()) == ("survival", PLANTED)
+    elif name in serving("classification"):
+        with pytest.raises(InputError, match="cannot serve survival"):
+            quick(name).fit(X, y)
+
+
+def test_help_explains_every_parameter_and_cites_a_source(name):
+    text = selector_class(name).__doc__
+    described = re.findall(r"^(\w[\w, ]*?)(?: : .*)?\n    \S", text, re.MULTILINE)
+    assert set(signature(selector_class(name)).parameters) <= set(", ".join(described).split(", "))
+    assert re.search(r"\(\d{4}\)", text)
+
+
+def test_a_bad_option_is_refused_before_the_table_is_read(name):
+    for option in signature(selector_class(name)).parameters.keys() - {"keep", "random_state", "cv", "device"}:
+        with pytest.raises(InputError, match=option):
+            quick(name, **{option: "nonsense"}).fit(None, None)
+
+
 def test_raw_frame_comes_back_in_whole_unchanged_columns(name):
     rng = np.random.default_rng(0)
     level = rng.integers(3, size=120)
@@ -112,10 +149,10 @@ def test_sparse_input_stays_sparse_and_ranks_like_dense(name):
 
 
 def test_kept_columns_lead_and_count_towards_k(name):
-    X, y, _ = planted_table()
+    X, y = table_for(name)
     selector = quick(name, k=3, keep=[5, 0]).fit(X, y)
     assert (selector.ranking_[[5, 0]].tolist(), selector.k_) == ([1, 2], 3)
-    assert selector.task_ == "unsupervised" or selector.ranking_[PLANTED].min() == 3
+    assert selector.ranking_[PLANTED].min() == 3
 
 
 def test_one_seed_gives_one_answer_and_nothing_else_changes(name):
@@ -130,12 +167,12 @@ def test_one_seed_gives_one_answer_and_nothing_else_changes(name):
 
 
 def test_takes_groups_weights_a_one_row_class_and_automatic_k(name):
-    X, y, _ = planted_table(90)
+    X, y = table_for(name, 90)
     y[0], X[:-2, 0] = 2, np.nan  # some fold lacks this class, and this column
     weights = np.random.default_rng(0).uniform(0.5, 2, 90)
     selector = quick(name, k="auto").fit(X, y, groups=np.arange(90) // 3, sample_weight=weights)
     assert selector.transform(X).shape == (90, selector.k_)
-    assert selector.task_ == "unsupervised" or selector.ranking_.argmin() in PLANTED
+    assert selector.ranking_.argmin() in PLANTED
 
 
 @pytest.mark.parametrize("name", sorted(set(serving("classification")) - set(serving("regression"))))

@@ -9,12 +9,9 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from nanselect.errors import InputError
 from nanselect.preprocessing.folds import make_folds
 from nanselect.selectors.base import Selector
-from nanselect.selectors.embedded.inputs import Inputs
-from nanselect.selectors.estimators import fill_gaps, seeded, takes_gaps
-from nanselect.selectors.options import progress_bar, whole_number
+from nanselect.selectors.options import check_running, progress_bar, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.selectors.wrapping import Wrapping
 
@@ -32,13 +29,20 @@ class BaggedSelector(Wrapping):
     selector : name, nanselect selector or scikit-learn selector
         It chooses k columns from each resample, unless it has a number of its own.
     n_resamples : int
+        How many times to run it.
     n_jobs : int, optional
+        How many resamples to run at once; -1 uses every core.
     progress : "auto" or bool
+        "auto" shows a bar once a fit has run for some seconds.
 
     Attributes
     ----------
     frequencies_ : ndarray of shape (n_features_in_,)
         The share of resamples in which each column was chosen; also `scores_`.
+
+    References
+    ----------
+    Meinshausen and Buhlmann (2010). Stability selection. JRSS B 72.
 
     Examples
     --------
@@ -52,21 +56,25 @@ class BaggedSelector(Wrapping):
     n_jobs: int | None = None
     progress: bool | str = "auto"
 
+    def _check_options(self) -> None:
+        super()._check_options()
+        whole_number("n_resamples", self.n_resamples)
+        check_running(self.progress, self.n_jobs)
+
     def _rank(self, problem: Problem) -> Ranking:
-        inner, n_resamples = self._quiet_inner(problem.seed), whole_number("n_resamples", self.n_resamples)
-        if not hasattr(inner, "get_support"):
-            raise InputError(f"selector must be a selector or the name of one, not {inner!r}.")
-        jobs = (delayed(_vote)(inner, resample) for resample in islice(_resamples(problem), n_resamples))
+        inner = self._quiet_inner(problem.seed)
+        jobs = (delayed(_vote)(inner, resample) for resample in islice(_resamples(problem), self.n_resamples))
         votes, places = np.zeros((2, problem.columns.n_columns))
         with progress_bar(self.progress, type(self).__name__, "resample") as bar:
-            bar.total = n_resamples
+            bar.total = self.n_resamples
             for order, size in Parallel(self.n_jobs, return_as="generator")(jobs):
                 votes[order[:size]] += 1
                 places[order] += np.log1p(np.arange(len(order)))  # so that one bad showing does not undo the rest
                 bar.update()
         order = Ranking(votes, np.lexsort((places, -votes))).full_order(problem.kept)
         order[: problem.k] = sorted(order[: problem.k], key=places.__getitem__)
-        return Ranking(votes / n_resamples, order, per_column={"frequencies_": votes / n_resamples})
+        frequencies = votes / self.n_resamples
+        return Ranking(frequencies, order, per_column={"frequencies_": frequencies})
 
 
 def _resamples(problem: Problem) -> Iterator[Problem]:
@@ -79,15 +87,9 @@ def _resamples(problem: Problem) -> Iterator[Problem]:
             yield replace(problem.rows(rows) if usable and len(rows) > 1 else problem, seed=int(rng.integers(2**31)))
 
 
-def _vote(selector: Any, problem: Problem) -> tuple[np.ndarray, int]:
+def _vote(selector: Selector, problem: Problem) -> tuple[np.ndarray, int]:
     """All columns, best first, and how many of them the selector chooses."""
-    if not isinstance(selector, Selector):
-        inputs = Inputs.of(problem, standardise=False)
-        values = inputs.values if takes_gaps(selector) else fill_gaps(inputs.values, problem.weights)[0]
-        chosen = inputs.by_column(seeded(selector, problem.seed).fit(values, problem.y).get_support()) > 0
-        chosen[problem.kept] = True
-        return inputs.ranking(chosen.astype(float)).full_order(problem.kept), chosen.sum()
     if isinstance(selector.k, Integral):
         problem = replace(problem, k=int(np.clip(selector.k, len(problem.kept) + 1, problem.columns.n_columns)))
-    ranking = selector._rank(problem)
-    return ranking.full_order(problem.kept), problem.k if ranking.size is None else min(problem.k, ranking.size)
+    ranking = selector._rank_given_kept(problem)
+    return ranking.full_order(problem.kept), problem.k if ranking.size is None else ranking.size

@@ -1,29 +1,31 @@
 """The scikit-learn estimator that every selection method extends."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, _safe_indexing, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from nanselect.errors import InputError, unknown
-from nanselect.preprocessing.encoding import Encoding, take_rows
 from nanselect.preprocessing.user_input import Table, as_table
+from nanselect.selectors.adjustment import given_kept
+from nanselect.selectors.column_names import Keep, are_positions, column_names, find_chosen, find_kept
+from nanselect.selectors.docstrings import with_inherited_entries
+from nanselect.selectors.posing import RowData, pose_problem
 from nanselect.selectors.problem import Problem, Ranking
-from nanselect.selectors.row_data import RowData
-from nanselect.selectors.sizing import MAX_AUTO_K, choose_size
+from nanselect.selectors.sizing import MAX_AUTO_K, size_curve
 from nanselect.targets.base import Task
+from nanselect.targets.inference import TASKS
 
 Size = int | str
-Keep = Sequence[str | int] | str | None
 Seed = int | np.random.RandomState | None
+WITH_SURVIVAL: tuple[Task, ...] = ("classification", "regression", "survival")
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -32,13 +34,14 @@ class Selector(SelectorMixin, BaseEstimator):
     Parameters
     ----------
     k : int or "auto"
-        How many columns to choose, `keep` included. "auto" takes the fewest, up to 50, that score within noise of
-        the best in inner folds.
+        How many columns to choose, `keep` included. Under "auto", a method with a stopping rule of its own follows
+        it. The others take 30, unless inner folds show that fewer do as well or that more, up to 50, do better.
     keep : list of names or positions, optional
-        Columns that are always chosen.
-    task : {"auto", "classification", "regression"}
+        Columns that are always chosen. The others are ranked by what they add to these.
+    task : {"auto", "classification", "regression", "survival"}
         "auto" infers it from `y`.
     random_state : int, optional
+        With a whole number, every fit gives the same answer.
 
     Attributes
     ----------
@@ -48,7 +51,12 @@ class Selector(SelectorMixin, BaseEstimator):
         The method's evidence for each column; higher is better.
     k_ : int
         How many columns were chosen.
-    task_ : {"classification", "regression", "unsupervised"}
+    compact_k_ : int
+        Under k="auto", the fewest leading columns that keep nine tenths of the gain in inner folds. Otherwise `k_`.
+    compact_cost_ : float
+        How much less of the target's variance, from 0 to 1, those explain on held-out rows.
+    task_ : {"classification", "regression", "survival", "unsupervised"}
+        The task that was given or inferred.
     """
 
     # The problems the method can serve. One that serves only "unsupervised" ignores `y`.
@@ -59,6 +67,12 @@ class Selector(SelectorMixin, BaseEstimator):
     max_auto_k: ClassVar[int | None] = MAX_AUTO_K
     # Whether no column at all is an answer. Otherwise a method that finds nothing still gives its best column.
     may_choose_none: ClassVar[bool] = False
+    # Whether the method itself asks what a column adds to the kept ones. If not, their effect is taken out for it.
+    allows_for_kept: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **arguments: Any) -> None:
+        super().__init_subclass__(**arguments)
+        cls.__doc__ = with_inherited_entries(cls)
 
     def __init__(self, k: Size = "auto", *, keep: Keep = None, task: str = "auto", random_state: Seed = None) -> None:
         self.k = k
@@ -70,6 +84,9 @@ class Selector(SelectorMixin, BaseEstimator):
     def _rank(self, problem: Problem) -> Ranking:
         """Rank the problem's columns. It also runs on inner folds, so it stores nothing on `self`."""
 
+    def _check_options(self) -> None:
+        """Refuse a bad value of one of the method's own options. It runs before any work."""
+
     def fit(
         self,
         X: Any,
@@ -80,39 +97,33 @@ class Selector(SelectorMixin, BaseEstimator):
     ) -> Self:
         """Rank the columns of `X`, of shape (rows, columns), in which NaN and None are gaps.
 
-        `y`, `groups` (a row's subject), `sample_weight` and `time` have one entry per row. Rows with no target or
-        no weight are left out. Any inner validation holds out whole groups and runs forward in time.
+        `y`, `groups` (a row's subject), `sample_weight` and `time` have one entry per row. For survival, `y` is a
+        structured array of events and times. Rows with no target or no weight are left out. Any inner validation
+        holds out whole groups and runs forward in time.
         """
+        self._check_shared_options()
+        self._check_options()
+        for stale in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, stale)
         table = as_table(X)
-        validate_data(self, X if hasattr(X, "columns") else table, skip_check_array=True)
-        rows = RowData.check(table.shape[0], self._target(y), self._task(), groups, sample_weight, time)
-        if rows.task not in self.tasks:
-            raise InputError(f"{type(self).__name__} cannot serve {rows.task}; it serves {' and '.join(self.tasks)}.")
-        kept = self._kept_positions()
+        kept = self._learn_columns(X, table)
+        rows = RowData.check(table, self._target(y), self._task(), groups, sample_weight, time)
+        if rows.target.task not in self.tasks:
+            served = " and ".join(self.tasks)
+            raise InputError(f"{type(self).__name__} cannot serve {rows.target.task}; it serves {served}.")
         problem = self._pose(table, rows, kept)
 
-        ranking, size = Ranking(np.zeros(len(problem.origin))), problem.k
+        ranking = Ranking(np.zeros(len(problem.origin)))
+        curve = None
         if problem.k > len(problem.kept):
-            ranking = self._rank(problem)
+            ranking = self._rank_given_kept(problem)
             if self.k == "auto" and not self.sizes_itself:
-                size = choose_size(problem, self._rank)
-            size = size if ranking.size is None else min(size, ranking.size)
-        size = max(size, len(problem.kept)) + len(kept) - len(problem.kept)
-        if not self.may_choose_none:
-            size = max(size, 1)
-        if self.k != "auto" and ranking.size is None and not self.may_choose_none:
-            size = min(int(self.k), self.n_features_in_)
-
-        ranked = Ranking(np.zeros(self.n_features_in_), problem.origin[ranking.full_order(problem.kept)])
-        self.ranking_ = np.empty(self.n_features_in_, dtype=int)
-        self.ranking_[ranked.full_order(kept)] = np.arange(1, self.n_features_in_ + 1)
-        self.k_, self.task_ = size, rows.task
-        for name, values in {"scores_": ranking.scores, **ranking.per_column}.items():
-            padded = np.full((self.n_features_in_, *values.shape[1:]), ranking.fills.get(name, 0), values.dtype)
-            padded[problem.origin] = values
-            setattr(self, name, padded)
-        for name, value in ranking.attributes.items():
-            setattr(self, name, value)
+                curve = size_curve(problem, lambda fold: self._rank_in_fold(self._given_kept(fold)))
+        self.k_ = self._count(problem.k if curve is None else curve.recommended, ranking, problem, kept)
+        self.compact_k_ = self.k_ if curve is None else self._count(curve.compact, ranking, problem, kept)
+        self.compact_cost_ = 0.0 if curve is None else curve.compact_cost
+        self.task_ = problem.task
+        self._store(ranking, problem, kept)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -120,69 +131,106 @@ class Selector(SelectorMixin, BaseEstimator):
 
         A data frame is matched by name, so its columns may come in any order and the dropped ones may be absent.
         """
-        check_is_fitted(self)
-        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
-            names = self.get_feature_names_out()
-            if lacking := [name for name in names if name not in X.columns]:
-                raise InputError(f"The table lacks the chosen column {', '.join(map(repr, lacking))}.")
-            return X[names]
-        if not hasattr(X, "columns"):
+        chosen = self.get_support(indices=True)
+        names = column_names(X)
+        if names is not None and self._names is not None:
+            return _safe_indexing(X, find_chosen(chosen, self._names, names), axis=1)
+        if names is None and not np.ma.isMaskedArray(X):
             X = check_array(X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False)
         validate_data(self, X, reset=False, skip_check_array=True)
-        return _safe_indexing(X, self.get_support(indices=True), axis=1)
+        return _safe_indexing(X, chosen, axis=1)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The chosen columns back in their places, gaps included, with zeros for the others."""
+        if sparse.issparse(X):
+            return super().inverse_transform(X)
+        support = self.get_support()
+        X = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_features=0)
+        if X.shape[1] != self.k_:
+            raise InputError(f"X has {X.shape[1]} columns, but {self.k_} were chosen.")
+        restored = np.zeros((len(X), len(support)), dtype=X.dtype)
+        restored[:, support] = X
+        return restored
 
     def _get_support_mask(self) -> np.ndarray:
-        check_is_fitted(self)
+        check_is_fitted(self, "ranking_")
         return self.ranking_ <= self.k_
+
+    def _given_kept(self, problem: Problem) -> Problem:
+        return problem if self.allows_for_kept else given_kept(problem)
+
+    def _rank_given_kept(self, problem: Problem) -> Ranking:
+        return self._rank(self._given_kept(problem))
+
+    def _rank_in_fold(self, problem: Problem) -> Ranking:
+        """A ranking that only sets the size, so a costly method may hurry."""
+        return self._rank(problem)
+
+    def _count(self, size: int, ranking: Ranking, problem: Problem, kept: np.ndarray) -> int:
+        """How many of the user's columns are chosen, when `size` of the usable ones are wanted."""
+        if ranking.size is not None:
+            size = min(size, ranking.size)
+        elif self.k != "auto" and not self.may_choose_none:
+            return min(int(self.k), self.n_features_in_)
+        size = max(size - len(problem.kept), 0) + len(kept)
+        return size if self.may_choose_none else max(size, 1)
 
     def _task(self) -> str:
         """The task asked for. A wrapper takes it from the user's estimator."""
         return self.task
+
+    def _needs_text(self) -> bool:
+        """Whether text must stay text however many levels it has, because the user's estimator encodes it."""
+        return False
 
     def _target(self, y: ArrayLike | None) -> ArrayLike | None:
         if y is None and "unsupervised" not in self.tasks:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         return None if self.tasks == ("unsupervised",) else y
 
-    def _kept_positions(self) -> np.ndarray:
-        names = list(getattr(self, "feature_names_in_", []))
-        entries = [] if self.keep is None else [self.keep] if isinstance(self.keep, str | Integral) else self.keep
-        positions = []
-        for entry in entries:
-            if entry in names:
-                positions.append(names.index(entry))
-            elif isinstance(entry, Integral) and 0 <= int(entry) < self.n_features_in_:
-                positions.append(int(entry))
-            else:
-                raise unknown("column in keep", entry, names)
-        return np.array(list(dict.fromkeys(positions)), dtype=int)
-
-    def _pose(self, table: Table, rows: RowData, kept: np.ndarray) -> Problem:
+    def _check_shared_options(self) -> None:
         if self.k != "auto" and (not isinstance(self.k, Integral) or isinstance(self.k, bool) or int(self.k) < 1):
             raise InputError(f"k must be a whole number from 1, or 'auto', not {self.k!r}.")
+        if self.task not in (*TASKS, "unsupervised"):
+            raise unknown("task", self.task, TASKS)
+
+    def _learn_columns(self, X: Any, table: Table) -> np.ndarray:
+        """Note the columns' number and names, and give the positions of the kept ones."""
+        self.n_features_in_ = table.shape[1]
+        self._names = column_names(X)
+        has_text_names = all(isinstance(name, str) for name in getattr(table, "columns", getattr(X, "columns", ())))
+        if self._names is not None and (has_text_names or not are_positions(self._names)):
+            self.feature_names_in_ = np.array(self._names, dtype=object)
+        return find_kept(self.keep, self._names, self.n_features_in_, numbers_are_names=not has_text_names)
+
+    def _pose(self, table: Table, rows: RowData, kept: np.ndarray) -> Problem:
         wanted = (self.max_auto_k or table.shape[1]) + len(kept) if self.k == "auto" else int(self.k)
         if wanted < len(kept):
             raise InputError(f"k={wanted} is fewer than the {len(kept)} columns in keep.")
-        training = table if len(rows.used) == table.shape[0] else take_rows(table, rows.used)
-        encoding = Encoding.fit(training)
-        usable = encoding.usable(training)
-        usable_kept = np.searchsorted(usable, kept[np.isin(kept, usable)])
         seed = self.random_state
-        return Problem(
-            columns=encoding.transform(training, usable),
-            origin=usable,
-            row_origin=rows.used,
-            task=rows.task,
-            y=rows.y,
-            weights=rows.weights,
-            groups=rows.groups,
-            time=rows.time,
-            kept=usable_kept,
-            k=min(wanted - len(kept) + len(usable_kept), len(usable)),
+        return pose_problem(
+            table,
+            rows,
+            names=self._names,
+            kept=kept,
+            k=wanted,
             k_is_limit=self.k == "auto" and self.sizes_itself,
             seed=int(seed) if isinstance(seed, Integral) else int(check_random_state(seed).randint(2**31 - 1)),
-            unlabelled=encoding.transform(take_rows(table, rows.unlabelled), usable) if len(rows.unlabelled) else None,
+            needs_text=self._needs_text(),
         )
+
+    def _store(self, ranking: Ranking, problem: Problem, kept: np.ndarray) -> None:
+        """Set the fitted attributes, with an entry for each of the user's columns, the unusable ones included."""
+        usable_first = problem.origin[ranking.full_order(problem.kept)]
+        order = Ranking(np.zeros(self.n_features_in_), usable_first).full_order(kept)
+        self.ranking_ = np.empty(self.n_features_in_, dtype=int)
+        self.ranking_[order] = np.arange(1, self.n_features_in_ + 1)
+        for name, values in {"scores_": ranking.scores, **ranking.per_column}.items():
+            padded = np.full((self.n_features_in_, *values.shape[1:]), ranking.fills.get(name, 0), values.dtype)
+            padded[problem.origin] = values
+            setattr(self, name, padded)
+        for name, value in ranking.attributes.items():
+            setattr(self, name, value)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_list_like
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -18,11 +20,22 @@ class Wrapper(Tunable):
 
     estimator: Any = None
 
+    def _check_options(self) -> None:
+        if self.estimator is not None:
+            seeded(self.estimator, 0)
+
     def _task(self) -> str:
-        if self.task != "auto" or self.estimator is None:
-            return self.task
-        estimator = seeded(self.estimator, 0)
-        return "classification" if is_classifier(estimator) else "regression" if is_regressor(estimator) else "auto"
+        return task_of(self.estimator) if self.task == "auto" else self.task
+
+    def _needs_text(self) -> bool:
+        return picks_by_name(self.estimator)
+
+
+def task_of(estimator: Any) -> str:
+    """The task that an estimator serves, or "auto" if it does not say."""
+    if estimator is None:
+        return "auto"
+    return "classification" if is_classifier(estimator) else "regression" if is_regressor(estimator) else "auto"
 
 
 def seeded(estimator: Any, seed: int) -> Any:
@@ -39,13 +52,45 @@ def steps_of(estimator: Any) -> list[Any]:
     return [inner for _, step in estimator.steps if step not in (None, "passthrough") for inner in steps_of(step)]
 
 
+def picks_by_name(estimator: Any) -> bool:
+    """Whether it is a pipeline that begins with a `ColumnTransformer` which needs a data frame."""
+    first = steps_of(estimator)[0]
+    if not isinstance(first, ColumnTransformer):
+        return False
+    return any(callable(picked) or names_in(picked) for _, _, picked in first.transformers)
+
+
+def names_in(picked: Any) -> list[str]:
+    """The names among the columns that one part of a `ColumnTransformer` picks."""
+    entries = picked if is_list_like(picked) else [picked]
+    return [entry for entry in entries if isinstance(entry, str)]
+
+
 def takes_gaps(estimator: Any) -> bool:
+    """Whether gaps pass through every step, or reach an imputer before a step that refuses them."""
     for step in steps_of(estimator):
-        if type(step).__name__.endswith("Imputer"):
+        if isinstance(step, ColumnTransformer):
+            parts = (inner for _, part, _ in step.transformers for inner in steps_of(part))
+            if any(map(_is_imputer, parts)):
+                return True
+        elif _is_imputer(step):
             return True
-        if not get_tags(step).input_tags.allow_nan:
+        elif not get_tags(step).input_tags.allow_nan:
             return False
     return True
+
+
+def _is_imputer(step: Any) -> bool:
+    """scikit-learn has no tag for it. Its own share a parameter, and other libraries' go by the name."""
+    return hasattr(step, "keep_empty_features") or type(step).__name__.endswith("Imputer")
+
+
+def importances_of(model: Any) -> np.ndarray | None:
+    """What a fitted model shows of each of its inputs' worth, if anything."""
+    last = steps_of(model)[-1]
+    if hasattr(last, "coef_"):
+        return (np.atleast_2d(last.coef_) ** 2).sum(axis=0)
+    return getattr(last, "feature_importances_", None)
 
 
 def takes_weights(estimator: Any) -> bool:
@@ -61,7 +106,7 @@ def fill_gaps(train: np.ndarray, weights: np.ndarray | None, *others: np.ndarray
     return [np.where(np.isnan(part), means, part) for part in parts]
 
 
-def fit_copy(estimator: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Any:
+def fit_copy(estimator: Any, X: Any, y: np.ndarray | None, weights: np.ndarray | None) -> Any:
     """A fitted copy. The weights go to its last step, if that takes them."""
     if weights is None or not takes_weights(estimator):
         return clone(estimator).fit(X, y)

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from nanselect.errors import InputError, NoCompleteRows, unknown
+from nanselect.errors import NoCompleteRows, unknown
 from nanselect.missingness.imputers import IMPUTERS, impute
 from nanselect.preprocessing.columns import ABSENT, Columns, dense
-from nanselect.selectors.base import Selector
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.selectors.wrapping import Wrapping
 from nanselect.stats.scaling import Scaling
@@ -21,10 +20,15 @@ class ImputedSelector(Wrapping):
 
     Parameters
     ----------
-    selector : name or nanselect selector
+    selector : name, nanselect selector or scikit-learn selector
+        It ranks the columns once they have no gaps.
     imputer : {"deletion", "zero", "mean", "knn", "em", "iterative", "dae", "gain"}
         "deletion" drops every row with a gap. "zero" scales each column to (0, 1] and puts gaps at 0. The others
         estimate numeric cells; absence in a text column stays a level of its own.
+
+    References
+    ----------
+    Little and Rubin (2019). Statistical Analysis with Missing Data, third edition.
 
     Examples
     --------
@@ -36,20 +40,24 @@ class ImputedSelector(Wrapping):
     selector: Any = "anova"
     imputer: str = "mean"
 
-    def _rank(self, problem: Problem) -> Ranking:
+    def _check_options(self) -> None:
+        super()._check_options()
         if self.imputer not in IMPUTERS:
             raise unknown("imputer", self.imputer, IMPUTERS)
-        if not isinstance(inner := self._quiet_inner(problem.seed), Selector):
-            raise InputError(f"selector must be a nanselect selector or the name of one, not {inner!r}.")
+
+    def _rank(self, problem: Problem) -> Ranking:
+        inner = self._quiet_inner(problem.seed)
         values, levels = dense(problem.columns.values), problem.columns.levels
         if self.imputer == "deletion":
-            return inner._rank(_complete_cases(problem, np.isnan(values) | ((values == ABSENT) & (levels > 0))))
+            return inner._rank_given_kept(
+                _complete_cases(problem, np.isnan(values) | ((values == ABSENT) & (levels > 0)))
+            )
         filled, numbers = values.astype(np.float64), values[:, levels == 0]
         if numbers.size and self.imputer == "zero":
             filled[:, levels == 0] = Scaling.unit(numbers).apply(numbers, np.float64)
         elif numbers.size:
             filled[:, levels == 0] = impute(numbers, self.imputer, problem.seed)
-        return inner._rank(replace(problem, columns=Columns(filled, levels)))
+        return inner._rank_given_kept(replace(problem, columns=Columns(filled, levels)))
 
 
 def _complete_cases(problem: Problem, gaps: np.ndarray) -> Problem:

@@ -8,7 +8,8 @@ from typing import Any, TypeVar, dataclass_transform
 from tqdm import tqdm
 
 from nanselect.errors import InputError, unknown
-from nanselect.selectors.base import Keep, Seed, Selector, Size
+from nanselect.selectors.base import Seed, Selector, Size
+from nanselect.selectors.column_names import Keep
 
 SECONDS_BEFORE_BAR = 5
 Choice = TypeVar("Choice")
@@ -51,9 +52,21 @@ def one_of(name: str, value: Any, choices: Mapping[str, Choice]) -> Choice:
     return choices[value]
 
 
-def progress_bar(progress: bool | str, title: str, unit: str) -> tqdm:
-    """Under "auto" the bar stays hidden unless the work takes long."""
+def flag(name: str, value: Any) -> None:
+    if value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+
+
+def check_running(progress: Any = "auto", n_jobs: Any = None) -> None:
+    """Check the options that say how a long fit runs."""
     if progress not in ("auto", True, False):
         raise InputError(f"progress must be 'auto', True or False, not {progress!r}.")
+    if n_jobs is not None and (isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a number of jobs, or -1 for one on each core, not {n_jobs!r}.")
+
+
+def progress_bar(progress: bool | str, title: str, unit: str) -> tqdm:
+    """Under "auto" the bar stays hidden unless the work takes long."""
+    check_running(progress)
     delay = SECONDS_BEFORE_BAR if progress == "auto" else 0
     return tqdm(desc=title, unit=unit, disable=not progress, delay=delay, leave=False, mininterval=0.5)

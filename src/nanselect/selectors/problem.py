@@ -10,6 +10,7 @@ from nanselect.preprocessing.columns import Columns
 from nanselect.preprocessing.folds import Fold, make_folds
 from nanselect.targets.base import Target, Task
 from nanselect.targets.kinds import KINDS
+from nanselect.targets.survival import Survival
 
 MAX_TARGET_BINS = 8
 
@@ -31,9 +32,14 @@ class Problem:
     k_is_limit: bool  # k="auto" for a method that stops by itself: `k` is only an upper limit
     seed: int
     unlabelled: Columns | None = None  # rows that have no target
+    known_risk: np.ndarray | None = None  # for survival: the log hazard ratio that the kept columns explain
+    names: list[str] | None = None  # of all the user's columns, so a column's is at its `origin`
+    level_names: dict[int, list[str]] = field(default_factory=dict)  # of each text column, by its `origin`
 
     @property
     def target(self) -> Target:
+        if self.task == "survival":
+            return Survival(self.y, known_risk=self.known_risk)
         return KINDS[self.task](self.y)
 
     @property
@@ -54,6 +60,11 @@ class Problem:
         return None if self.weights is None else self.repeats
 
     @cached_property
+    def y_as_numbers(self) -> np.ndarray:
+        """For a method that knows only classes and regression: `y`, or for survival its martingale residuals."""
+        return self.target.signal(self.repeats)[:, 0] if self.task == "survival" else self.y
+
+    @cached_property
     def labels(self) -> tuple[np.ndarray, int]:
         """The target as codes to count by, in as many bins as the rows can fill, and how many codes there are."""
         n_bins = int(np.clip(np.cbrt(self.repeats.sum()) / 1.5, 2, MAX_TARGET_BINS))
@@ -62,9 +73,8 @@ class Problem:
 
     def folds(self, n_folds: int) -> list[Fold]:
         """Inner validation splits that respect the groups and the time order."""
-        return make_folds(
-            len(self.y), n_folds, self.seed, classes=self.target.strata(), groups=self.groups, time=self.time
-        )
+        strata = self.target.strata()
+        return make_folds(len(self.y), n_folds, self.seed, classes=strata, groups=self.groups, time=self.time)
 
     def rows(self, indices: np.ndarray) -> "Problem":
         """The same problem on some rows. A column may be constant or empty on these."""
@@ -77,6 +87,7 @@ class Problem:
             weights=None if self.weights is None else self.weights[indices],
             groups=None if self.groups is None else self.groups[indices],
             time=None if self.time is None else self.time[indices],
+            known_risk=None if self.known_risk is None else self.known_risk[indices],
         )
 
 

@@ -4,7 +4,8 @@ from importlib import import_module
 from inspect import signature
 from typing import TYPE_CHECKING, Any
 
-from nanselect.errors import unknown
+from nanselect.errors import InputError, unknown
+from nanselect.plugins import import_plugin, is_dotted_path
 
 if TYPE_CHECKING:
     from nanselect.selectors.base import Selector
@@ -63,11 +64,50 @@ def selector_class(name: str) -> "type[Selector]":
     return getattr(import_module(f"nanselect.selectors.{module}"), attribute)
 
 
-def make_selector(name: str, **options: Any) -> "Selector":
-    """An unfitted selector, such as `make_selector("anova", k=20)`. `options` go to its constructor."""
-    method = selector_class(name)
-    accepted = signature(method).parameters
+def make_selector(name: Any, **options: Any) -> "Selector":
+    """An unfitted selector, such as `make_selector("anova", k=20)`. `options` go to its constructor.
+
+    `name` may also be a selector or its class, from this library or one that follows scikit-learn, or the dotted
+    path of either. A scikit-learn selector comes back wrapped in an `ExternalSelector`. The options `estimator` and
+    `score_func` may be dotted paths too.
+    """
+    from nanselect.selectors.base import Selector
+
+    method = import_plugin(name) if is_dotted_path(name) else selector_class(name) if isinstance(name, str) else name
+    options = {option: _imported(option, value) for option, value in options.items()}
+    kind = method if isinstance(method, type) else type(method)
+    title = name if isinstance(name, str) else kind.__name__
+    if issubclass(kind, Selector):
+        return _configured(method, options, title)
+
+    from nanselect.selectors.external import ExternalSelector
+
+    if not all(hasattr(method, needed) for needed in ("fit", "get_support", "get_params")):
+        raise InputError(f"{title} is not a selector: it needs the methods fit, get_support and get_params.")
+    shared = {option: options.pop(option) for option in signature(Selector).parameters if option in options}
+    return ExternalSelector(selector=_configured(method, options, title), **shared)
+
+
+def _imported(option: str, value: Any) -> Any:
+    """A settings file can only name an object."""
+    if option not in ("estimator", "score_func") or not is_dotted_path(value):
+        return value
+    found = import_plugin(value)
+    return found() if isinstance(found, type) else found
+
+
+def _configured(method: Any, options: dict[str, Any], title: str) -> Any:
+    """An instance of a class, or a copy of an instance, with these options."""
+    from sklearn.base import clone
+
+    accepted = signature(method).parameters if isinstance(method, type) else method.get_params()
     for option in options:
         if option not in accepted:
-            raise unknown(f"option of {name}", option, accepted)
+            raise unknown(f"option of {title}", option, accepted)
+    if not isinstance(method, type):
+        return clone(method).set_params(**options)
+    try:
+        signature(method).bind(**options)
+    except TypeError as error:
+        raise InputError(f"{title} needs more options: {error}.") from None
     return method(**options)

@@ -1,7 +1,7 @@
 """The time to an event, which some rows were not followed for long enough to see."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from nanselect.stats.survival import RiskSets
 from nanselect.targets.base import LabelledTarget, Target, Task
 
 EVENT_AND_TIME = np.dtype([("event", bool), ("time", float)])
+RISK_BANDS = 5  # quintiles remove nine tenths of a confounder's effect (Cochran, 1968)
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Survival(Target):
     """`values` is a structured array with the fields `event`, false where a row was censored, and `time`."""
 
     task: ClassVar[Task] = "survival"
+
+    known_risk: np.ndarray | None = None  # a log hazard ratio for each row, beyond which residuals are measured
 
     @property
     def event(self) -> np.ndarray:
@@ -33,6 +36,10 @@ class Survival(Target):
     def risk_sets(self, weights: np.ndarray | None = None) -> RiskSets:
         return RiskSets.of(self.event, self.time, weights)
 
+    def take(self, rows: np.ndarray) -> Self:
+        known_risk = None if self.known_risk is None else self.known_risk[rows]
+        return replace(self, values=self.values[rows], known_risk=known_risk)
+
     def varies(self) -> bool:
         """Whether some row is known to have outlasted another's event."""
         first = self.time[self.event].min(initial=np.inf)
@@ -43,7 +50,13 @@ class Survival(Target):
 
     def labels(self, n_bins: int, weights: np.ndarray | None = None) -> np.ndarray:
         """Bins of the martingale residual, from long survival to early events."""
-        return quantile_bins(self.risk_sets(weights).residuals(), n_bins, weights)
+        residuals = self.risk_sets(weights).residuals(self.known_risk)
+        if self.known_risk is not None:
+            # A residual's spread depends on the risk, so it is ranked among the rows of about the same risk.
+            residuals = (
+                pd.Series(residuals).groupby(quantile_bins(self.known_risk, RISK_BANDS)).rank(pct=True).to_numpy()
+            )
+        return quantile_bins(residuals, n_bins, weights)
 
     def describe_labels(self, n_bins: int) -> list[str]:
         n_middle = self.labels(n_bins).max() - 1
@@ -51,7 +64,7 @@ class Survival(Target):
 
     def signal(self, weights: np.ndarray | None = None) -> np.ndarray:
         """Martingale residuals, which are high for an early event. A covariance with them is Cox's score."""
-        return standardised(self.risk_sets(weights).residuals()[:, None], weights)
+        return standardised(self.risk_sets(weights).residuals(self.known_risk)[:, None], weights)
 
 
 def encode_survival(event: ArrayLike, time: ArrayLike) -> LabelledTarget:

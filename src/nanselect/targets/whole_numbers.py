@@ -77,7 +77,7 @@ def _sample(codes: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
 def _numeric_sample(columns: pd.DataFrame | Matrix, rows: np.ndarray) -> np.ndarray:
     """Evenly spaced columns as numbers. Text becomes codes in sorted order, and a sparse table gives its fullest."""
     positions = np.linspace(0, columns.shape[1] - 1, min(columns.shape[1], SAMPLED_COLUMNS)).astype(int)
-    if sparse.issparse(columns):
+    if isinstance(columns, sparse.csc_array):
         positions = np.argsort(-np.diff(columns.indptr), kind="stable")[:SAMPLED_COLUMNS]
     if not isinstance(columns, pd.DataFrame):
         return dense(columns[:, positions][rows])

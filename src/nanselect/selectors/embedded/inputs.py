@@ -36,6 +36,11 @@ class Inputs:
         values = Scaling.standard(spread.values, problem.weights).apply(spread.values, dtype, gap)
         return cls(values, shortlist[spread.owner], problem)
 
+    def without_empty_levels(self) -> "Inputs":
+        """Without the indicators that no row has, of which other libraries would warn."""
+        is_used = (self.problem.columns.levels[self.owner] == 0) | self.values.any(axis=0)
+        return self if is_used.all() else Inputs(self.values[:, is_used], self.owner[is_used], self.problem)
+
     def by_column(self, amounts: np.ndarray, among: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Amounts for the inputs `among`, summed for each of the problem's columns."""
         return np.bincount(self.owner[among], amounts, self.problem.columns.n_columns)

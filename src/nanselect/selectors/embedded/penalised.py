@@ -7,6 +7,7 @@ from scipy.linalg import orth
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path
 
+from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.embedded.inputs import Inputs
 from nanselect.selectors.options import Tunable, number
 from nanselect.selectors.problem import Problem, Ranking
@@ -20,10 +21,6 @@ LEAST_WEIGHT = 1e-3  # stands for no penalty at all, which scaling a column cann
 class LassoSelector(Tunable):
     """The lasso, with its penalty relaxed until k columns are in the model. It takes one of several similar columns.
 
-    Columns and target are standardised on observed cells, and a gap is 0, so it moves no prediction and a thin
-    column pays the full penalty for little. Classes are fitted together, as an indicator each, with one penalty on
-    a column's coefficients. Kept columns are not penalised.
-
     Parameters
     ----------
     alpha : float, optional
@@ -34,6 +31,16 @@ class LassoSelector(Tunable):
     scores_ : ndarray of shape (n_features_in_,)
         The penalty at which each column last entered, or 0.
 
+    Notes
+    -----
+    Columns and target are standardised on observed cells, and a gap is 0, so it moves no prediction and a thin column
+    pays the full penalty for little. Classes are fitted together, as an indicator each, with one penalty on a column's
+    coefficients. Kept columns are not penalised.
+
+    References
+    ----------
+    Tibshirani (1996). Regression shrinkage and selection via the lasso. JRSS B 58.
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
@@ -41,7 +48,13 @@ class LassoSelector(Tunable):
     array([2, 8])
     """
 
+    tasks = WITH_SURVIVAL
+
     alpha: float | None = None
+
+    def _check_options(self) -> None:
+        if self.alpha is not None:
+            number("alpha", self.alpha, 1e-12, np.inf)
 
     def _solve(self, X: np.ndarray, Y: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
         """Coefficients by (input, output) at the penalty `alpha`, searching from `start`."""
@@ -64,7 +77,7 @@ class LassoSelector(Tunable):
         pull = np.linalg.norm(X.T @ Y, axis=1) / len(X) / self._sparse_share()
         alphas = PATH * max(pull.max(), 1e-12)
         if self.alpha is not None:
-            alphas = np.r_[alphas[alphas > number("alpha", self.alpha, 1e-12, np.inf)], self.alpha]
+            alphas = np.r_[alphas[alphas > self.alpha], self.alpha]
         entered, n_wanted = np.zeros(problem.columns.n_columns), problem.k - len(problem.kept)
         for alpha in alphas:
             # Only inputs that pull harder than the penalty can enter, so the solver is given just those.
@@ -85,10 +98,19 @@ class LassoSelector(Tunable):
 
 
 class ElasticNetSelector(LassoSelector):
-    """The elastic net, which tends to take similar columns together. Gaps are as in `LassoSelector`.
+    """The elastic net, which tends to take similar columns together.
 
-    `l1_ratio` is the lasso's share of the penalty; the rest is a ridge.
+    Parameters
+    ----------
+    l1_ratio : float
+        The lasso's share of the penalty, from 0.01 to 1; the rest is a ridge.
 
+    References
+    ----------
+    Zou and Hastie (2005). Regularization and variable selection via the elastic net. JRSS B 67.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_diabetes
     >>> ElasticNetSelector(k=2).fit(*load_diabetes(return_X_y=True)).get_support(indices=True)
     array([2, 8])
@@ -96,15 +118,30 @@ class ElasticNetSelector(LassoSelector):
 
     l1_ratio: float = 0.5
 
+    def _check_options(self) -> None:
+        super()._check_options()
+        number("l1_ratio", self.l1_ratio, low=0.01)
+
     def _sparse_share(self) -> float:
-        return number("l1_ratio", self.l1_ratio, low=0.01)
+        return self.l1_ratio
 
 
 class SCADSelector(LassoSelector):
     """SCAD: a lasso that stops shrinking coefficients above `gamma` times the penalty, so fewer stand-ins enter.
 
-    Gaps are as in `LassoSelector`. It is solved as a sequence of reweighted lassos (Zou and Li).
+    It is solved as a sequence of reweighted lassos (Zou and Li).
 
+    Parameters
+    ----------
+    gamma : float
+        Coefficients above this multiple of the penalty are not shrunk. At least 2.
+
+    References
+    ----------
+    Fan and Li (2001). Variable selection via nonconcave penalized likelihood and its oracle properties. JASA 96.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_diabetes
     >>> SCADSelector(k=2).fit(*load_diabetes(return_X_y=True)).get_support(indices=True)
     array([2, 8])
@@ -112,10 +149,15 @@ class SCADSelector(LassoSelector):
 
     gamma: float = 3.7
 
+    def _check_options(self) -> None:
+        super()._check_options()
+        number("gamma", self.gamma, 2, 1000)
+
     def _solve(self, X: np.ndarray, Y: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
-        gamma, coefficients, weight = number("gamma", self.gamma, 2, 1000), start, np.full((len(start), 1), np.inf)
+        coefficients = start
+        weight = np.full((len(start), 1), np.inf)
         for _ in range(MAX_REWEIGHTINGS):
-            slope = (gamma - np.linalg.norm(coefficients, axis=1, keepdims=True) / alpha) / (gamma - 1)
+            slope = (self.gamma - np.linalg.norm(coefficients, axis=1, keepdims=True) / alpha) / (self.gamma - 1)
             previous, weight = weight, np.clip(slope, LEAST_WEIGHT, 1)
             if np.abs(weight - previous).max() < LEAST_WEIGHT:
                 break
@@ -127,7 +169,7 @@ def _regression(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     """Inputs and outputs with the weights folded in, and with all that the kept columns explain taken out."""
     problem, X = inputs.problem, inputs.values
     share = problem.repeats / problem.repeats.sum()
-    Y = problem.y[:, None] if problem.n_classes <= 2 else np.eye(problem.n_classes)[problem.y]
+    Y = problem.y_as_numbers[:, None] if problem.n_classes <= 2 else np.eye(problem.n_classes)[problem.y]
     Y = Y - share @ Y
     Y /= np.sqrt((share @ Y**2).sum()) or 1
     for matrix in (X, Y):

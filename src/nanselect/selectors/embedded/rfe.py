@@ -1,18 +1,32 @@
 """Recursive feature elimination."""
 
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from nanselect.errors import InputError
+from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.embedded.inputs import Inputs
 from nanselect.selectors.embedded.trees import forest
-from nanselect.selectors.estimators import Wrapper, fill_gaps, fit_copy, seeded, steps_of, takes_gaps
-from nanselect.selectors.options import number, progress_bar, whole_number
+from nanselect.selectors.estimators import (
+    Wrapper,
+    fill_gaps,
+    fit_copy,
+    importances_of,
+    picks_by_name,
+    seeded,
+    steps_of,
+    takes_gaps,
+)
+from nanselect.selectors.named_inputs import fill_numeric_gaps, named_frame, narrowed_to, owners_of_outputs
+from nanselect.selectors.options import check_running, number, progress_bar, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 
 FEW = 5  # below k, elimination goes on down to this many, so that the chosen columns are in order too
+# Fits a model to the columns that are left, and gives every column's importance in it.
+Judge = Callable[[np.ndarray], np.ndarray]
 
 
 class RFESelector(Wrapper):
@@ -24,9 +38,17 @@ class RFESelector(Wrapper):
         It gets numbers unscaled, and gaps as NaN if it takes them or else at the mean. By default a random forest.
     step : int or float
         How many columns a round drops, or below 1 what share of those that remain.
-    n_estimators, n_jobs : int
-        For the default forest.
+    n_estimators : int
+        How many trees the default forest has.
+    n_jobs : int, optional
+        How many cores the default forest uses; -1 uses all.
     progress : "auto" or bool
+        "auto" shows a bar once a fit has run for some seconds.
+
+    References
+    ----------
+    Guyon, Weston, Barnhill and Vapnik (2002). Gene selection for cancer classification using support vector machines.
+    Machine Learning 46.
 
     Examples
     --------
@@ -35,26 +57,29 @@ class RFESelector(Wrapper):
     array([2, 3])
     """
 
+    tasks = WITH_SURVIVAL
+
     step: int | float = 0.3
     n_estimators: int = 100
     n_jobs: int | None = None
     progress: bool | str = "auto"
 
+    def _check_options(self) -> None:
+        super()._check_options()
+        (whole_number if isinstance(self.step, Integral) else number)("step", self.step)
+        whole_number("n_estimators", self.n_estimators)
+        check_running(self.progress, self.n_jobs)
+
     def _rank(self, problem: Problem) -> Ranking:
-        n_trees = whole_number("n_estimators", self.n_estimators)
-        model = (
-            forest(problem, n_trees, self.n_jobs) if self.estimator is None else seeded(self.estimator, problem.seed)
-        )
         inputs = Inputs.of(problem, standardise=self.estimator is None)
-        values = inputs.values if takes_gaps(model) else fill_gaps(inputs.values, problem.weights)[0]
-        alive, rounds_survived = np.unique(inputs.owner), np.zeros(problem.columns.n_columns)
+        judge = self._judge_by_name(problem) if picks_by_name(self.estimator) else self._judge(inputs)
+        alive = np.unique(inputs.owner)
+        rounds_survived = np.zeros(problem.columns.n_columns)
         sizes = self._sizes(len(alive), problem.k, min(problem.k, max(FEW, len(problem.kept) + 1)))
         with progress_bar(self.progress, type(self).__name__, "round") as bar:
             bar.total = len(sizes)
             for survived, size in enumerate(sizes, start=1):
-                among = np.isin(inputs.owner, alive)
-                fitted = fit_copy(model, values if among.all() else values[:, among], problem.y, problem.weights)
-                importance = inputs.by_column(_importances(fitted, among.sum()), among)
+                importance = judge(alive)
                 importance[problem.kept] = np.inf
                 alive = alive[np.argsort(-importance[alive], kind="stable")]
                 rounds_survived[alive] = survived - np.arange(len(alive)) / len(alive)
@@ -62,24 +87,53 @@ class RFESelector(Wrapper):
                 bar.update()
         return inputs.ranking(rounds_survived)
 
+    def _given_kept(self, problem: Problem) -> Problem:
+        # A user's estimator gets the real values, and weighs the columns together by its own lights.
+        return super()._given_kept(problem) if self.estimator is None else problem
+
+    def _judge(self, inputs: Inputs) -> Judge:
+        problem = inputs.problem
+        if self.estimator is None:
+            model = forest(problem, self.n_estimators, self.n_jobs)
+        else:
+            model = seeded(self.estimator, problem.seed)
+        values = inputs.values if takes_gaps(model) else fill_gaps(inputs.values, problem.weights)[0]
+        y = problem.y_as_numbers if self.estimator is None else problem.y
+
+        def judge(alive: np.ndarray) -> np.ndarray:
+            among = np.isin(inputs.owner, alive)
+            fitted = fit_copy(model, values if among.all() else values[:, among], y, problem.weights)
+            return inputs.by_column(_importances(fitted, among.sum()), among)
+
+        return judge
+
+    def _judge_by_name(self, problem: Problem) -> Judge:
+        model = seeded(self.estimator, problem.seed)
+        frame = named_frame(problem)
+        if not takes_gaps(model):
+            frame = fill_numeric_gaps(frame, problem.weights)[0]
+
+        def judge(alive: np.ndarray) -> np.ndarray:
+            part = frame.iloc[:, alive]
+            fitted = fit_copy(narrowed_to(model, part.columns), part, problem.y, problem.weights)
+            owners = alive[owners_of_outputs(fitted, part.columns)]
+            return np.bincount(owners, _importances(fitted, len(owners)), frame.shape[1])
+
+        return judge
+
     def _sizes(self, n_columns: int, k: int, last: int) -> list[int]:
         """How many columns each round leaves. One leaves exactly k."""
-        is_count = isinstance(self.step, Integral)
-        step = whole_number("step", self.step) if is_count else number("step", self.step)
         sizes = []
         while n_columns > last:
-            dropped = max(1, int(step if is_count else step * n_columns))
+            dropped = max(1, int(self.step if isinstance(self.step, Integral) else self.step * n_columns))
             n_columns = max(n_columns - dropped, k if n_columns > k else last)
             sizes.append(n_columns)
         return sizes or [n_columns]
 
 
 def _importances(model: Any, n_inputs: int) -> np.ndarray:
-    last = steps_of(model)[-1]
-    if hasattr(last, "coef_"):
-        importances = (np.atleast_2d(last.coef_) ** 2).sum(axis=0)
-    else:
-        importances = getattr(last, "feature_importances_", ())
-    if len(importances) != n_inputs:
-        raise InputError(f"rfe needs coef_ or feature_importances_ for each column, which {type(last).__name__} lacks.")
+    importances = importances_of(model)
+    if importances is None or len(importances) != n_inputs:
+        last = type(steps_of(model)[-1]).__name__
+        raise InputError(f"rfe needs coef_ or feature_importances_ for each column, which {last} lacks.")
     return importances

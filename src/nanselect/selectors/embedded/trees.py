@@ -6,9 +6,11 @@ from typing import Any
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.embedded.inputs import Inputs
-from nanselect.selectors.options import Tunable, whole_number
+from nanselect.selectors.options import Tunable, check_running, whole_number
 from nanselect.selectors.problem import Problem, Ranking
+from nanselect.stats.scaling import standardised
 
 MAX_ROWS_PER_TREE = 20_000
 
@@ -16,13 +18,15 @@ MAX_ROWS_PER_TREE = 20_000
 class TreeSelector(Tunable):
     """Fits the model that `_model` gives. It takes gaps as they are, so a column whose absence predicts is found."""
 
+    tasks = WITH_SURVIVAL
+
     @abstractmethod
     def _model(self, problem: Problem) -> Any:
         """An unfitted estimator that will have `feature_importances_`."""
 
     def _rank(self, problem: Problem) -> Ranking:
         inputs = Inputs.of(problem, standardise=True)  # trees work in float32, where a large offset would hide all
-        y = problem.y if problem.n_classes else (problem.y - problem.y.mean()) / (problem.y.std() or 1)
+        y = problem.y if problem.n_classes else standardised(problem.y_as_numbers[:, None])[:, 0]
         weights = None if problem.weights is None else problem.repeats
         model = self._model(problem).fit(inputs.values, y, sample_weight=weights)
         return inputs.ranking(inputs.by_column(model.feature_importances_))
@@ -31,6 +35,17 @@ class TreeSelector(Tunable):
 class DecisionTreeSelector(TreeSelector):
     """The fall in impurity from each column's splits in one decision tree, which takes gaps as they are.
 
+    Parameters
+    ----------
+    max_depth : int, optional
+        The most splits on the way to a leaf. By default there is no limit.
+
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984). Classification and Regression Trees.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> DecisionTreeSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])
@@ -38,43 +53,71 @@ class DecisionTreeSelector(TreeSelector):
 
     max_depth: int | None = None
 
+    def _check_options(self) -> None:
+        if self.max_depth is not None:
+            whole_number("max_depth", self.max_depth)
+
     def _model(self, problem: Problem) -> Any:
-        depth = None if self.max_depth is None else whole_number("max_depth", self.max_depth)
         tree = DecisionTreeClassifier if problem.n_classes else DecisionTreeRegressor
-        return tree(max_depth=depth, random_state=problem.seed)
+        return tree(max_depth=self.max_depth, random_state=problem.seed)
 
 
-class RandomForestSelector(TreeSelector):
+class EnsembleSelector(TreeSelector):
+    """A method of many trees.
+
+    Parameters
+    ----------
+    n_estimators : int
+        How many trees.
+    n_jobs : int, optional
+        How many cores to use; -1 uses all.
+    """
+
+    n_estimators: int = 100
+    n_jobs: int | None = None
+
+    def _check_options(self) -> None:
+        whole_number("n_estimators", self.n_estimators)
+        check_running(n_jobs=self.n_jobs)
+
+
+class RandomForestSelector(EnsembleSelector):
     """The mean fall in impurity from each column's splits in a random forest, which takes gaps as they are.
 
+    References
+    ----------
+    Breiman (2001). Random forests. Machine Learning 45.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> RandomForestSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])
     """
 
-    n_estimators: int = 100
-    n_jobs: int | None = None
-
     def _model(self, problem: Problem) -> Any:
-        return forest(problem, whole_number("n_estimators", self.n_estimators), self.n_jobs)
+        return forest(problem, self.n_estimators, self.n_jobs)
 
 
-class XGBoostSelector(TreeSelector):
+class XGBoostSelector(EnsembleSelector):
     """The total gain of each column's splits in gradient-boosted trees, which take gaps as they are.
 
+    References
+    ----------
+    Chen and Guestrin (2016). XGBoost: a scalable tree boosting system. KDD.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> XGBoostSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])
     """
 
-    n_estimators: int = 100
-    n_jobs: int | None = None
-
     def _model(self, problem: Problem) -> Any:
         from xgboost import XGBClassifier, XGBRegressor
 
         return (XGBClassifier if problem.n_classes else XGBRegressor)(
-            n_estimators=whole_number("n_estimators", self.n_estimators),
+            n_estimators=self.n_estimators,
             importance_type="total_gain",
             max_bin=64,  # a quarter of the default's time and memory on a wide table
             n_jobs=self.n_jobs or 1,

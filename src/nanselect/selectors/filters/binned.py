@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nanselect.selectors.base import Selector
+from nanselect.selectors.base import WITH_SURVIVAL, Selector
 from nanselect.selectors.options import Tunable, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.stats.binning import MAX_BINS, Binned
@@ -22,10 +22,19 @@ class MutualInfoSelector(Selector):
     Each column is cut into 2, 4, 8 and up to 64 quantile bins and scores at its best resolution, so that both faint
     trends and fine patterns show. It is measured on observed cells and multiplied by the share of rows observed.
 
+    References
+    ----------
+    Lewis (1992). Feature selection and feature extraction for text categorization. Workshop on Speech and Natural
+    Language.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> MutualInfoSelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])
     """
+
+    tasks = WITH_SURVIVAL
 
     def _rank(self, problem: Problem) -> Ranking:
         margin = information_beyond_chance(problem)
@@ -43,6 +52,10 @@ class InformationGainSelector(Tunable):
     bins : int
         How many quantile bins. A column with no more values than this gets a bin for each.
 
+    References
+    ----------
+    Quinlan (1986). Induction of decision trees. Machine Learning 1.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -50,15 +63,20 @@ class InformationGainSelector(Tunable):
     array([2, 3])
     """
 
+    tasks = WITH_SURVIVAL
+
     bins: int = 10
+
+    def _check_options(self) -> None:
+        whole_number("bins", self.bins, 2, MAX_BINS)
 
     def _rank(self, problem: Problem) -> Ranking:
         gains = [self._gain(table[:, 1:]) for table in self._tables(problem)]
         return Ranking(np.concatenate(gains) / problem.repeats.sum())
 
     def _tables(self, problem: Problem) -> Iterator[np.ndarray]:
-        weights, bins = problem.repeats_if_weighted, whole_number("bins", self.bins, 2, MAX_BINS)
-        return problem.columns.binned(bins, weights).count(*problem.labels, weights)
+        weights = problem.repeats_if_weighted
+        return problem.columns.binned(self.bins, weights).count(*problem.labels, weights)
 
     def _gain(self, table: np.ndarray) -> np.ndarray:
         """Each column's score times its observed rows, from counts by (class, bin, column)."""
@@ -66,8 +84,16 @@ class InformationGainSelector(Tunable):
 
 
 class GiniSelector(InformationGainSelector):
-    """The fall in Gini impurity when rows are split by a column's bins. Gaps and `bins` are as in `information_gain`.
+    """The fall in Gini impurity when rows are split by a column's bins.
 
+    It is measured on observed cells and multiplied by the share of rows observed.
+
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984). Classification and Regression Trees.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> GiniSelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])
@@ -87,6 +113,17 @@ class EntropySelector(InformationGainSelector):
 
     The `bins` are of equal width. Entropy is measured on observed cells and multiplied by the share of rows observed.
 
+    Parameters
+    ----------
+    bins : int
+        How many bins of equal width.
+
+    References
+    ----------
+    Shannon (1948). A mathematical theory of communication. Bell System Technical Journal 27.
+
+    Examples
+    --------
     >>> EntropySelector(k=1).fit([[0, 1], [0, 2], [0, 3], [9, 4]]).get_support(indices=True)
     array([1])
     """
@@ -94,9 +131,7 @@ class EntropySelector(InformationGainSelector):
     tasks = ("unsupervised",)
 
     def _tables(self, problem: Problem) -> Iterator[np.ndarray]:
-        binned = Binned.by_width(
-            problem.columns.values, whole_number("bins", self.bins, 2, MAX_BINS), problem.columns.levels
-        )
+        binned = Binned.by_width(problem.columns.values, self.bins, problem.columns.levels)
         return binned.count(*problem.labels, problem.repeats_if_weighted)
 
     def _gain(self, table: np.ndarray) -> np.ndarray:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from nanselect.preprocessing.columns import OneHot
-from nanselect.selectors.base import Selector
-from nanselect.selectors.options import Tunable
+from nanselect.selectors.base import WITH_SURVIVAL, Selector
+from nanselect.selectors.options import Tunable, flag
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.stats.matrices import observed_range, ratio
 from nanselect.stats.moments import Moments
@@ -16,10 +16,18 @@ class AnovaSelector(Selector):
     The share of variance explained is measured on a column's observed cells and multiplied by the share of rows
     observed. A text column explains what its levels do together.
 
+    References
+    ----------
+    Fisher (1925). Statistical Methods for Research Workers.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> AnovaSelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])
     """
+
+    tasks = WITH_SURVIVAL
 
     def _rank(self, problem: Problem) -> Ranking:
         between = max(problem.n_classes - 1, 1)
@@ -30,6 +38,12 @@ class AnovaSelector(Selector):
 class FisherSelector(Selector):
     """Fisher's score: variance between classes over variance within. Gaps and text are treated as in `anova`.
 
+    References
+    ----------
+    Duda, Hart and Stork (2001). Pattern Classification, second edition.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> FisherSelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])
@@ -46,10 +60,18 @@ class PearsonSelector(Selector):
 
     Its square is measured on a column's observed cells and multiplied by the share of rows observed.
 
+    References
+    ----------
+    Pearson (1895). Note on regression and inheritance in the case of two parents. Proceedings of the Royal Society 58.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_diabetes
     >>> PearsonSelector(k=2).fit(*load_diabetes(return_X_y=True)).get_support(indices=True)
     array([2, 8])
     """
+
+    tasks = WITH_SURVIVAL
 
     def _rank(self, problem: Problem) -> Ranking:
         return Ranking(np.sqrt(explained_share(problem, best_class=True)))
@@ -66,6 +88,10 @@ class Chi2Selector(Tunable):
     rescale : bool
         The statistic is meant for counts and grows with a column's units. True first maps each column to [0, 1].
 
+    References
+    ----------
+    Yang and Pedersen (1997). A comparative study on feature selection in text categorization. ICML.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -76,6 +102,9 @@ class Chi2Selector(Tunable):
     tasks = ("classification",)
 
     rescale: bool = False
+
+    def _check_options(self) -> None:
+        flag("rescale", self.rescale)
 
     def _rank(self, problem: Problem) -> Ranking:
         spread = problem.columns.one_hot()
@@ -96,6 +125,12 @@ class VarianceSelector(Selector):
 
     The variance of the observed cells is multiplied by the share of rows observed. A text column sums its levels'.
 
+    References
+    ----------
+    Li and others (2017). Feature selection: a data perspective. ACM Computing Surveys 50.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> VarianceSelector(k=2).fit(load_iris().data).get_support(indices=True)
     array([0, 2])
@@ -124,7 +159,7 @@ def explained_share(problem: Problem, best_class: bool = False) -> np.ndarray:
         if best_class:
             explained = np.where(spread.level < 0, ratio(between * seen, seen - sums.count).max(axis=0), explained)
     else:
-        y = problem.y - problem.y.mean()
+        y = problem.y_as_numbers - problem.y_as_numbers.mean()
         sums = Moments.of(spread.values, np.array([weights, weights * y, weights * y * y]), weights)
         (seen, y_total, y_squares), (total, products, _) = sums.count, sums.total
         explained = ratio((products - ratio(total * y_total, seen)) ** 2, _scatter(y_squares, y_total, seen))

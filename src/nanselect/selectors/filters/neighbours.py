@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.options import Tunable, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.selectors.sampling import repeat_by_weight
@@ -19,24 +20,32 @@ ANCHORS_AT_ONCE = 1024
 
 
 class NeighbourFilter(Tunable):
-    """Scores columns on pairs of near rows. Rows of one subject in `groups` are never paired.
-
-    Distances use the columns that both rows have. A column's score comes from the pairs that have it, and is
-    multiplied by the share of rows observed. Two levels of a text column differ by a full range.
+    """Scores columns on pairs of near rows.
 
     Parameters
     ----------
     n_neighbors : int
+        How many near rows each row is paired with, in each class.
     max_rows : int
         A longer table is sampled, since the cost grows with the square of the rows.
+
+    Notes
+    -----
+    Distances use the columns that both rows have. A column's score comes from the pairs that have it, and is multiplied
+    by the share of rows observed. Two levels of a text column differ by a full range. Rows of one subject in `groups`
+    are never paired.
     """
 
     n_neighbors: int = 10
     max_rows: int = 5000
 
+    def _check_options(self) -> None:
+        whole_number("n_neighbors", self.n_neighbors)
+        whole_number("max_rows", self.max_rows, least=2)
+
     def _sample(self, problem: Problem) -> tuple[Problem, np.ndarray]:
         """The rows to pair, and their weights, unless these became repeats."""
-        rows = sample_rows(problem.target.strata(), whole_number("max_rows", self.max_rows, least=2), problem.seed)
+        rows = sample_rows(problem.target.strata(), self.max_rows, problem.seed)
         repeated = repeat_by_weight(problem, rows)
         if problem.weights is not None or len(rows) < len(problem.y):
             problem = problem.rows(repeated)
@@ -44,14 +53,14 @@ class NeighbourFilter(Tunable):
 
     def _pairs(self, problem: Problem, rows: "ScaledRows", pools: list[np.ndarray]) -> tuple[np.ndarray, ...]:
         """Each row with its nearest in every pool of rows: both rows' numbers, and their distance."""
-        n_neighbours, n_rows = whole_number("n_neighbors", self.n_neighbors), len(problem.y)
+        n_rows = len(problem.y)
         subject = np.arange(n_rows) if problem.groups is None else problem.groups
         found = []
         for anchors in np.split(np.arange(n_rows), range(ANCHORS_AT_ONCE, n_rows, ANCHORS_AT_ONCE)):
             distances = rows.distances(anchors)
             distances[subject[anchors, None] == subject] = np.inf
             for pool in pools:
-                count = min(n_neighbours, len(pool))
+                count = min(self.n_neighbors, len(pool))
                 nearest = pool[np.argpartition(distances.take(pool, axis=1), count - 1, axis=1)[:, :count]]
                 found.append(
                     (anchors.repeat(count), nearest.ravel(), np.take_along_axis(distances, nearest, 1).ravel())
@@ -63,19 +72,29 @@ class NeighbourFilter(Tunable):
 class ReliefFSelector(NeighbourFilter):
     """ReliefF: how much more a column differs between near rows of different classes than of the same class.
 
-    It finds columns that matter only together. A numeric target gets RReliefF, in which a pair counts as different
-    by as much as its targets are. Gaps and options are as in `NeighbourFilter`.
+    It finds columns that matter only together. A numeric target gets RReliefF, in which a pair counts as different by
+    as much as its targets are.
 
+    References
+    ----------
+    Robnik-Sikonja and Kononenko (2003). Theoretical and empirical analysis of ReliefF and RReliefF. Machine Learning
+    53.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> ReliefFSelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])
     """
 
+    tasks = WITH_SURVIVAL
+
     def _rank(self, problem: Problem) -> Ranking:
         from nanselect.selectors.filters.neighbour_graph import ScaledRows
 
         problem, weights = self._sample(problem)
-        spread, y = problem.columns.one_hot(), problem.y
+        spread = problem.columns.one_hot()
+        y = problem.y_as_numbers
         low, high = (bound.astype(float) for bound in observed_range(spread.values))
         # Two levels differ in two indicators, so each counts half.
         rows = ScaledRows(spread, Scaling(low, np.where(spread.level < 0, (high - low) + (high == low), 2)), False)
@@ -98,8 +117,13 @@ class LaplacianSelector(NeighbourFilter):
     """The columns that vary least between near rows, for how much they vary overall. It needs no target.
 
     The score is 1 less the Laplacian score of He, Cai and Niyogi, on standardised columns with heat-kernel weights.
-    Gaps and options are as in `NeighbourFilter`.
 
+    References
+    ----------
+    He, Cai and Niyogi (2005). Laplacian score for feature selection. NIPS.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> LaplacianSelector(k=2).fit(load_iris().data).get_support(indices=True)
     array([2, 3])

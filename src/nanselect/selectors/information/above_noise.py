@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from nanselect.preprocessing.columns import Columns
+from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.information.counts import Counts, conditional, redundancy
 from nanselect.selectors.information.greedy import joint_order
 from nanselect.selectors.information.mixture import SLICES, bin_by_mixture
@@ -22,8 +23,6 @@ DEVIATIONS = 2  # how far above chance a column's contribution must be, to be wo
 class AboveNoiseSelector(Tunable):
     """Chooses at most k of the columns that say more about the target than random probes do.
 
-    Information is counted on observed cells and multiplied by the share of rows observed.
-
     Parameters
     ----------
     bins : int
@@ -37,25 +36,37 @@ class AboveNoiseSelector(Tunable):
     ----------
     noise_floor_ : ndarray of shape (n_features_in_,)
         The mean information of each column's probes, in nats. `scores_` is the column's own, less this.
+
+    Notes
+    -----
+    F is a candidate column, S a chosen one and C the target. At most k columns are chosen, from those that say more
+    about the target than random probes do. Information is counted on observed cells and multiplied by the share of rows
+    observed.
     """
 
+    tasks = WITH_SURVIVAL
     sizes_itself = True
 
     bins: int = 4
     probes: int = 10
     max_candidates: int = 1000
 
+    def _check_options(self) -> None:
+        whole_number("bins", self.bins, 2, SLICES)
+        whole_number("probes", self.probes)
+        whole_number("max_candidates", self.max_candidates)
+
     @abstractmethod
     def _choose(self, candidates: Problem) -> list[int]:
         """The columns to choose, best first, from candidates in order of relevance after the kept ones."""
 
     def _rank(self, problem: Problem) -> Ranking:
-        rng, n_probes = np.random.default_rng(problem.seed), whole_number("probes", self.probes)
+        rng = np.random.default_rng(problem.seed)
         counts = self._counts(problem)
-        information, floor = counts.with_target(lambda table: (dependence(table)[0], _floor(table, n_probes, rng)))
+        information, floor = counts.with_target(lambda table: (dependence(table)[0], _floor(table, self.probes, rng)))
         scores = (information - floor) / counts.total
         n_above_noise = len(np.union1d(problem.kept, np.flatnonzero(scores > 0)))
-        most = max(whole_number("max_candidates", self.max_candidates), problem.k)
+        most = max(self.max_candidates, problem.k)
         leading = Ranking(scores).full_order(problem.kept)[: np.clip(n_above_noise, 1, most)]
         candidates = replace(
             problem,
@@ -67,16 +78,22 @@ class AboveNoiseSelector(Tunable):
         return Ranking(scores, leading[chosen], len(chosen), per_column={"noise_floor_": floor / counts.total})
 
     def _counts(self, problem: Problem) -> Counts:
-        bins = whole_number("bins", self.bins, 2, SLICES)
-        return Counts(problem, bin_by_mixture(problem.columns, bins, problem.repeats_if_weighted))
+        return Counts(problem, bin_by_mixture(problem.columns, self.bins, problem.repeats_if_weighted))
 
 
 class SupervisedInfoSelector(AboveNoiseSelector):
     """A two-way greedy search for high I(F; C | S) and low I(F; S | C) against every chosen column S.
 
-    It adds the column whose least I(F; C | S), discounted by the largest share of it that an S repeats, is highest,
-    and drops any S that the newcomer makes needless. Gaps and options are as in `AboveNoiseSelector`.
+    It adds the column whose least I(F; C | S), discounted by the largest share of it that an S repeats, is highest, and
+    drops any S that the newcomer makes needless.
 
+    References
+    ----------
+    Lee, Yi and Zhang (2006). Information-based supervised and semi-supervised feature selection. In Guyon and others,
+    Feature Extraction: Foundations and Applications.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> SupervisedInfoSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])
@@ -103,13 +120,17 @@ class SupervisedInfoSelector(AboveNoiseSelector):
 class SemisupervisedInfoSelector(AboveNoiseSelector):
     """Clusters the columns at distance 1 / I(F1; F2), and takes each cluster's most relevant one.
 
-    The distance needs no target, so rows whose target is missing count too. Gaps and the other options are as in
-    `AboveNoiseSelector`.
+    The distance needs no target, so rows whose target is missing count too.
 
     Parameters
     ----------
     overlap : float
         Clusters merge while their columns share this much of a typical column's entropy.
+
+    References
+    ----------
+    Lee, Yi and Zhang (2006). Information-based supervised and semi-supervised feature selection. In Guyon and others,
+    Feature Extraction: Foundations and Applications.
 
     Examples
     --------
@@ -121,8 +142,11 @@ class SemisupervisedInfoSelector(AboveNoiseSelector):
 
     overlap: float = 0.3
 
+    def _check_options(self) -> None:
+        super()._check_options()
+        number("overlap", self.overlap, low=0.001)
+
     def _choose(self, candidates: Problem) -> list[int]:
-        overlap = number("overlap", self.overlap, low=0.001)
         columns, weights = candidates.columns, candidates.repeats_if_weighted
         if columns.n_columns == 1:
             return [0]
@@ -134,14 +158,21 @@ class SemisupervisedInfoSelector(AboveNoiseSelector):
         binned = bin_by_mixture(columns, self.bins, weights)
         shared = np.array([beyond_chance(*redundancy(binned, other, weights)) for other in range(columns.n_columns)])
         distances = 1 / np.maximum(shared[np.triu_indices(len(shared), 1)], 1e-9)
-        reach = 1 / max(overlap * np.median(shared.diagonal()), 1e-6)
+        reach = 1 / max(self.overlap * np.median(shared.diagonal()), 1e-6)
         clusters = fcluster(linkage(distances, "average"), reach, "distance")
         return sorted(np.unique(clusters, return_index=True)[1].tolist())
 
 
 class MergedInfoSelector(SemisupervisedInfoSelector, SupervisedInfoSelector):
-    """The union of `info_supervised` and `info_semisupervised`, put in order by `jmi`. Gaps are as in those.
+    """The union of `info_supervised` and `info_semisupervised`, put in order by `jmi`.
 
+    References
+    ----------
+    Lee, Yi and Zhang (2006). Information-based supervised and semi-supervised feature selection. In Guyon and others,
+    Feature Extraction: Foundations and Applications.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> MergedInfoSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).k_
     2

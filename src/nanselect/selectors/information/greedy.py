@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.information.counts import Counts, default_bins, redundancy
 from nanselect.selectors.options import Tunable, whole_number
 from nanselect.selectors.problem import Problem, Ranking
@@ -19,22 +20,31 @@ Criterion = Callable[[int, int], np.ndarray]
 class InformationSelector(Tunable):
     """Takes the column of highest merit, k times. A subclass supplies `_criterion`.
 
-    Information is counted on observed cells, less what chance gives, and multiplied by the share of rows observed.
-
     Parameters
     ----------
     bins : int, optional
         Quantile bins per column; by default 3 to 8, by the rows per class. Text has a bin for each level.
+
+    Notes
+    -----
+    F is a candidate column, S a chosen one and C the target. Information is counted on observed cells, less what chance
+    gives, and multiplied by the share of rows observed.
     """
 
+    tasks = WITH_SURVIVAL
+
     bins: int | None = None
+
+    def _check_options(self) -> None:
+        if self.bins is not None:
+            whole_number("bins", self.bins, 2, MAX_BINS)
 
     @abstractmethod
     def _criterion(self, counts: Counts, relevance: np.ndarray, freedom: np.ndarray) -> Criterion:
         """Start the method's running sums, given each column's I(F; C) beyond chance and its degrees of freedom."""
 
     def _rank(self, problem: Problem) -> Ranking:
-        bins = default_bins(problem) if self.bins is None else whole_number("bins", self.bins, 2, MAX_BINS)
+        bins = default_bins(problem) if self.bins is None else self.bins
         counts = Counts(problem, problem.columns.binned(bins, problem.repeats_if_weighted))
         information, freedom = counts.relevance()
         merit = relevance = beyond_chance(information, freedom)
@@ -53,9 +63,16 @@ class InformationSelector(Tunable):
 class MRMRSelector(InformationSelector):
     """Minimum redundancy, maximum relevance: I(F; C) less the mean of I(F; S) over the chosen columns S.
 
-    Noise repeats nothing, so it would beat good columns that overlap; columns whose relevance could be luck
-    therefore wait until the others are used up. Gaps and `bins` are as in `InformationSelector`.
+    Noise repeats nothing, so it would beat good columns that overlap; columns whose relevance could be luck therefore
+    wait until the others are used up.
 
+    References
+    ----------
+    Peng, Long and Ding (2005). Feature selection based on mutual information: criteria of max-dependency, max-
+    relevance, and min-redundancy. IEEE TPAMI 27.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> MRMRSelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])
@@ -77,8 +94,12 @@ class MRMRSelector(InformationSelector):
 class JMISelector(InformationSelector):
     """Joint mutual information: the sum of I(F; C | S) over the chosen columns S, which sees pairs that act together.
 
-    Gaps and `bins` are as in `InformationSelector`.
+    References
+    ----------
+    Yang and Moody (1999). Data visualization and feature selection: new algorithms for nongaussian data. NIPS.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> JMISelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])
@@ -92,9 +113,14 @@ class JMISelector(InformationSelector):
 class CMIMSelector(InformationSelector):
     """Conditional mutual information maximisation: the least I(F; C | S) over the chosen columns S.
 
-    One chosen column that says the same is enough to rule a column out. Gaps and `bins` are as in
-    `InformationSelector`.
+    One chosen column that says the same is enough to rule a column out.
 
+    References
+    ----------
+    Fleuret (2004). Fast binary feature selection with conditional mutual information. JMLR 5.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> CMIMSelector(k=2).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([2, 3])

@@ -10,15 +10,17 @@ from numbers import Integral
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from sklearn.metrics import get_scorer_names
 from sklearn.model_selection import check_cv
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from nanselect.errors import InputError
+from nanselect.errors import InputError, unknown
 from nanselect.preprocessing.folds import Fold
+from nanselect.selectors.adjustment import given_kept
 from nanselect.selectors.estimators import Wrapper, seeded
 from nanselect.selectors.filters.linear import explained_share
 from nanselect.selectors.information.greedy import joint_order
-from nanselect.selectors.options import progress_bar, whole_number
+from nanselect.selectors.options import check_running, progress_bar, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.selectors.sampling import repeat_by_weight
 from nanselect.selectors.search.scorer import Subset, SubsetScorer
@@ -55,7 +57,7 @@ class Walk:
 
     @cached_property
     def relevance(self) -> np.ndarray:
-        return explained_share(self.problem)
+        return explained_share(given_kept(self.problem))
 
     @property
     def fewest(self) -> int:
@@ -112,7 +114,8 @@ class Search(Wrapper):
     ----------
     estimator : scikit-learn estimator, optional
         It gets numbers unscaled and text as an indicator per level. It gets gaps as NaN if it takes them, and
-        otherwise at the training fold's mean. The built-in model is 10 nearest neighbours on standardised columns.
+        otherwise at the training fold's mean. A pipeline that begins with a `ColumnTransformer` by name gets a data
+        frame of the subset, with text as text. The built-in model is 10 nearest neighbours on standardised columns.
     cv : int, splitter or iterable of (train, test), optional
         As in scikit-learn. By default 5 shuffled folds, which like a whole number respect `groups` and `time`.
     scoring : str or callable, optional
@@ -120,6 +123,7 @@ class Search(Wrapper):
     max_evaluations : int, optional
         A search that needs more is refused before it starts. By default 2,000,000, or 100,000 if each is a refit.
     n_jobs : int, optional
+        How many subsets to score at once; -1 uses every core. The answer does not depend on it.
     progress : "auto" or bool
         "auto" shows a bar once a fit has run for some seconds.
 
@@ -136,6 +140,7 @@ class Search(Wrapper):
     """
 
     sizes_itself = True
+    allows_for_kept = True
     # Whether it may end below a whole-number k.
     stops_early: ClassVar[bool] = False
     # Whether a subset lists its columns best first. If not, joint mutual information orders the chosen ones.
@@ -154,6 +159,16 @@ class Search(Wrapper):
     @abstractmethod
     def _cost(self, n_free: int, n_wanted: int, up_to: bool) -> int:
         """The evaluations needed at least, to choose `n_wanted` of `n_free` columns, or `up_to` that many."""
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        check_running(self.progress, self.n_jobs)
+        if isinstance(self.cv, Integral):
+            whole_number("cv", self.cv, least=2)
+        if isinstance(self.scoring, str) and self.scoring not in get_scorer_names():
+            raise unknown("scoring", self.scoring, get_scorer_names())
+        if self.max_evaluations is not None:
+            whole_number("max_evaluations", self.max_evaluations)
 
     def _rank(self, problem: Problem) -> Ranking:
         n_kept = len(problem.kept)
@@ -195,13 +210,9 @@ class Search(Wrapper):
     def _folds(self, problem: Problem) -> list[Fold]:
         if self.cv is None:
             return problem.folds(N_FOLDS)
-        if isinstance(self.cv, Iterator):
-            self.cv = list(self.cv)  # once read, it would be empty for the next fit
-        if isinstance(self.cv, Integral):
-            n_folds = whole_number("cv", self.cv, least=2)
-            if problem.groups is not None or problem.time is not None:
-                return problem.folds(n_folds)
-        splitter = check_cv(self.cv, problem.y, classifier=problem.task == "classification")
+        if isinstance(self.cv, Integral) and (problem.groups is not None or problem.time is not None):
+            return problem.folds(int(self.cv))
+        splitter = check_cv(self._reusable_cv(), problem.y, classifier=problem.task == "classification")
         splits = splitter.split(problem.columns.values, problem.y, problem.groups)
         if hasattr(self.cv, "split") or isinstance(self.cv, Integral):
             return list(splits)
@@ -211,10 +222,22 @@ class Search(Wrapper):
             raise InputError(f"cv holds no split with both training and held-out rows: {self.cv!r:.60}.")
         return usable
 
+    def _reusable_cv(self) -> Any:
+        """`cv`, or the splits that it held if it is a generator, which would be empty for the next fit."""
+        if not isinstance(self.cv, Iterator):
+            return self.cv
+        if vars(self).get("_read_cv") is not self.cv:
+            self._read_cv = self.cv
+            self._splits = list(self.cv)
+        return self._splits
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in super().__getstate__().items() if name != "_read_cv"}
+        return state | {"cv": self._reusable_cv()}  # a generator cannot be pickled
+
     def _refuse_if_hopeless(self, cost: int, walk: Walk) -> None:
         limit = MAX_INCREMENTAL if walk.score.is_incremental else MAX_REFITTED
-        if self.max_evaluations is not None:
-            limit = whole_number("max_evaluations", self.max_evaluations)
+        limit = self.max_evaluations or limit
         if cost > limit:
             amount = f"{cost:,}" if cost < 10**15 else f"about 10^{log10(cost):.0f}"
             size = f"up to {walk.problem.k}" if walk.problem.k_is_limit else walk.problem.k

@@ -7,10 +7,17 @@ from nanselect.selectors.search.base import Search, Walk
 
 
 class ExhaustiveSelector(Search):
-    """Scores every subset of k columns, or under k="auto" of every size. `Search` says how gaps reach the model.
+    """Scores every subset of k columns, or under k="auto" of every size.
 
     A table with too many subsets is refused at once. `path_` holds the best subset of each size.
 
+    References
+    ----------
+    Cover and Van Campenhout (1977). On the possible orderings in the measurement selection problem. IEEE Transactions
+    on Systems, Man, and Cybernetics 7.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> ExhaustiveSelector(random_state=0).fit(*load_iris(return_X_y=True)).n_evaluations_
     15

@@ -13,22 +13,31 @@ from nanselect.selectors.search.base import Search, Visit, Walk
 
 
 class GeneticSelector(Search):
-    """Evolves subsets by fitness assignment, selection, crossover and mutation. `Search` says how gaps are treated.
+    """Evolves subsets by fitness assignment, selection, crossover and mutation.
 
     Parameters
     ----------
-    population, generations : int
-        It scores at most their product of subsets. The first generation leans towards columns that do well alone.
+    population : int
+        How many subsets a generation has. The first generation leans towards columns that do well alone.
+    generations : int
+        How many times the population is scored and bred.
     fitness : {"rank", "proportional"}
         How scores become the chances that "roulette" draws with.
     selection : {"tournament", "roulette", "truncation"}
+        How parents are drawn: as winners of small contests, by their fitness, or from the best part.
     crossover : {"uniform", "one_point", "two_point"}
+        How a child mixes its parents: column by column, or in runs that are cut at one or two places.
     mutation : {"swap", "flip"}
         Exchange a column for another, or add or drop one. A child of the wrong size is then repaired at random.
     mutations : float
         How many a child undergoes on average.
     elite : int
         How many of the best pass on unchanged.
+
+    References
+    ----------
+    Siedlecki and Sklansky (1989). A note on genetic algorithms for large-scale feature selection. Pattern Recognition
+    Letters 10.
 
     Examples
     --------
@@ -46,24 +55,34 @@ class GeneticSelector(Search):
     mutations: float = 1.0
     elite: int = 2
 
+    def _check_options(self) -> None:
+        super()._check_options()
+        whole_number("population", self.population, least=2)
+        whole_number("generations", self.generations)
+        one_of("fitness", self.fitness, operators.FITNESS)
+        one_of("selection", self.selection, operators.SELECTION)
+        one_of("crossover", self.crossover, operators.CROSSOVER)
+        one_of("mutation", self.mutation, operators.MUTATION)
+        number("mutations", self.mutations, high=100)
+        whole_number("elite", self.elite, least=0, most=self.population - 1)
+
     def _search(self, walk: Walk) -> None:
-        fitness = one_of("fitness", self.fitness, operators.FITNESS)
-        select = one_of("selection", self.selection, operators.SELECTION)
-        cross = one_of("crossover", self.crossover, operators.CROSSOVER)
-        mutate = one_of("mutation", self.mutation, operators.MUTATION)
-        changes = number("mutations", self.mutations, high=100)
-        n_children = self.population - whole_number("elite", self.elite, least=0, most=self.population - 1)
+        fitness = operators.FITNESS[self.fitness]
+        select = operators.SELECTION[self.selection]
+        cross = operators.CROSSOVER[self.crossover]
+        mutate = operators.MUTATION[self.mutation]
+        n_children = self.population - self.elite
         rng = np.random.default_rng(walk.problem.seed)
         members = _first_members(walk, self.population, rng)
         for _ in range(self.generations):
             scores = _judge(walk, members)
             mothers, fathers = (members[select(fitness(scores), n_children, rng)] for _ in range(2))
-            children = mutate(np.where(cross(mothers.shape, rng), fathers, mothers), changes, rng)
+            children = mutate(np.where(cross(mothers.shape, rng), fathers, mothers), self.mutations, rng)
             children = _resized(walk, children + rng.random(children.shape), children.sum(axis=1))
             members = np.vstack([members[np.argsort(-scores, kind="stable")[: self.elite]], children])
 
     def _cost(self, n_free: int, n_wanted: int, up_to: bool) -> int:
-        return whole_number("population", self.population, least=2) * whole_number("generations", self.generations)
+        return self.population * self.generations
 
 
 class SwarmSelector(Search):
@@ -71,12 +90,19 @@ class SwarmSelector(Search):
 
     Parameters
     ----------
-    particles, rounds : int
-        It scores at most their product of subsets. The first round leans towards columns that do well alone.
+    particles : int
+        How many subsets move at once. They start with a lean towards columns that do well alone.
+    rounds : int
+        How many times they are scored and moved.
     inertia : float
         The share of its velocity that a particle keeps.
     attraction : float
         The pull towards a particle's own best subset, and towards the swarm's.
+
+    References
+    ----------
+    Kennedy and Eberhart (1997). A discrete binary version of the particle swarm algorithm. IEEE Conference on Systems,
+    Man, and Cybernetics.
 
     Examples
     --------
@@ -90,8 +116,14 @@ class SwarmSelector(Search):
     inertia: float = 0.5
     attraction: float = 1.5
 
+    def _check_options(self) -> None:
+        super()._check_options()
+        whole_number("particles", self.particles)
+        whole_number("rounds", self.rounds)
+        number("inertia", self.inertia)
+        number("attraction", self.attraction, high=10)
+
     def _search(self, walk: Walk) -> None:
-        inertia, attraction = number("inertia", self.inertia), number("attraction", self.attraction, high=10)
         rng = np.random.default_rng(walk.problem.seed)
         position = _first_members(walk, self.particles, rng).astype(np.int8)
         own_best, own_score = position.copy(), np.full(self.particles, -np.inf)
@@ -102,9 +134,9 @@ class SwarmSelector(Search):
             scores = _judge(walk, position)
             better = scores > own_score
             own_best[better], own_score[better] = position[better], scores[better]
-            velocity *= inertia
+            velocity *= self.inertia
             for best in (own_best, own_best[own_score.argmax()]):
-                velocity += attraction * reluctance * rng.random(position.shape) * (best - position)
+                velocity += self.attraction * reluctance * rng.random(position.shape) * (best - position)
             urge = reluctance * (2 * position - 1) + velocity + rng.logistic(size=position.shape)
             position = _resized(walk, urge, (urge > 0).sum(axis=1)).astype(np.int8)
 
@@ -113,7 +145,7 @@ class SwarmSelector(Search):
         return tree(min_samples_leaf=int(np.clip(fewest_rows // 20, 1, 20)))
 
     def _cost(self, n_free: int, n_wanted: int, up_to: bool) -> int:
-        return whole_number("particles", self.particles) * whole_number("rounds", self.rounds)
+        return self.particles * self.rounds
 
 
 def _first_members(walk: Walk, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -10,8 +10,14 @@ from nanselect.selectors.search.scorer import Subset
 
 
 class OnePassSelector(Search):
-    """Orders columns by their score alone, and keeps the best prefix of at most k. `Search` says how gaps are treated.
+    """Orders columns by their score alone, and keeps the best prefix of at most k.
 
+    References
+    ----------
+    Guyon and Elisseeff (2003). An introduction to variable and feature selection. JMLR 3.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> OnePassSelector(k=4, random_state=0).fit(*load_iris(return_X_y=True)).n_evaluations_
     7
@@ -32,12 +38,16 @@ class OnePassSelector(Search):
 class GrowingSelector(Search):
     """Adds columns in order of correlation with the target until the score falls, or k is reached.
 
-    Correlation is measured on observed cells, as in `anova`. `Search` says how gaps reach the model.
+    Correlation is measured on observed cells, as in `anova`.
 
     Parameters
     ----------
     patience : int
         Stop when this many steps in a row have scored below the best. One alone is often just noise.
+
+    References
+    ----------
+    Guyon and Elisseeff (2003). An introduction to variable and feature selection. JMLR 3.
 
     Examples
     --------
@@ -49,6 +59,10 @@ class GrowingSelector(Search):
     stops_early = adds_best_first = True
 
     patience: int = 5
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        whole_number("patience", self.patience)
 
     def _search(self, walk: Walk) -> None:
         best, failures = -np.inf, 0
@@ -62,15 +76,18 @@ class GrowingSelector(Search):
         return prefixes
 
     def _cost(self, n_free: int, n_wanted: int, up_to: bool) -> int:
-        whole_number("patience", self.patience)
         return n_wanted
 
 
 class PruningSelector(GrowingSelector):
     """Starts from the k columns most correlated with the target and removes the weakest until the score falls.
 
-    Gaps and `patience` are as in `GrowingSelector`.
+    References
+    ----------
+    Guyon and Elisseeff (2003). An introduction to variable and feature selection. JMLR 3.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> PruningSelector(k=3, random_state=0).fit(*load_iris(return_X_y=True)).path_[0].columns
     (2, 3, 0)

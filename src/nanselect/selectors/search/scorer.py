@@ -1,6 +1,6 @@
 """The subset scorer: the cross-validated score of any set of columns, which is all that a search needs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -8,12 +8,13 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import clone, is_classifier
 from sklearn.impute import SimpleImputer
-from sklearn.metrics import check_scoring, get_scorer_names
+from sklearn.metrics import check_scoring
 
-from nanselect.errors import InputError, unknown
+from nanselect.errors import InputError
 from nanselect.preprocessing.columns import dense
 from nanselect.preprocessing.folds import Fold
-from nanselect.selectors.estimators import fill_gaps, fit_copy, steps_of, takes_gaps, takes_weights
+from nanselect.selectors.estimators import fill_gaps, fit_copy, picks_by_name, steps_of, takes_gaps, takes_weights
+from nanselect.selectors.named_inputs import fill_numeric_gaps, named_frame, narrowed_to
 from nanselect.selectors.problem import Problem
 from nanselect.selectors.sampling import repeat_by_weight
 from nanselect.selectors.search.incremental import LeastSquares, Neighbours, incremental_form
@@ -43,8 +44,6 @@ class SubsetScorer:
         n_jobs: int | None = None,
         on_scored: Callable[[int], object] = int,
     ) -> None:
-        if isinstance(scoring, str) and scoring not in get_scorer_names():
-            raise unknown("scoring", scoring, get_scorer_names())
         self.validation = Validation(problem, estimator, folds, scoring, standardise)
         self.is_incremental = self.validation.incremental is not None
         self.n_jobs, self.on_scored = effective_n_jobs(n_jobs), on_scored
@@ -94,6 +93,7 @@ class Validation:
         self.estimator, self.scoring, self.standardise = estimator, scoring, standardise
         self.steps, self.takes_gaps = steps_of(estimator), takes_gaps(estimator)
         self.n_classes, self.n_columns = problem.n_classes, problem.columns.n_columns
+        self.frame = named_frame(problem) if picks_by_name(estimator) else None
         self.folds = folds
         if self.weights is not None and not takes_weights(estimator):
             self.folds = [(repeat_by_weight(problem, train), test) for train, test in folds]
@@ -134,20 +134,34 @@ class Validation:
 
     def _refit(self, fold: int, columns: np.ndarray, members: np.ndarray) -> np.ndarray:
         train, test = self.folds[fold]
-        known, new, weights = self._split(fold, columns)
+        weights = None if self.training_weights is None else self.training_weights[train]
         scorer = check_scoring(self.estimator, self.scoring)
         weighting = {} if self.weights is None else {"sample_weight": self.weights[test]}
         scores = []
-        for mask in members:
-            model = fit_copy(self.estimator, known[:, mask], self.y[train], weights)
+        for estimator, known, new in self._candidates(fold, columns, members):
+            model = fit_copy(estimator, known, self.y[train], weights)
             if self.metric is neg_brier_score:
                 # scikit-learn's version refuses a fold that lacks a rare class.
                 shares = np.zeros((1, len(test), self.n_classes))
-                shares[0][:, model.classes_] = model.predict_proba(new[:, mask])
+                shares[0][:, model.classes_] = model.predict_proba(new)
                 scores.append(self.metric(shares, self.y[test], weighting.get("sample_weight", np.ones(len(test))))[0])
             else:
-                scores.append(scorer(model, new[:, mask], self.y[test], **weighting))
+                scores.append(scorer(model, new, self.y[test], **weighting))
         return np.array(scores)
+
+    def _candidates(self, fold: int, columns: np.ndarray, members: np.ndarray) -> Iterator[tuple[Any, Any, Any]]:
+        """For each subset: the estimator to fit, and its training and held-out inputs."""
+        if self.frame is None:
+            known, new, _ = self._split(fold, columns)
+            yield from ((self.estimator, known[:, mask], new[:, mask]) for mask in members)
+            return
+        train, test = self.folds[fold]
+        for mask in members:
+            frame = self.frame.iloc[:, np.unique(self.spread.owner[columns[mask]])]
+            parts = [frame.iloc[train], frame.iloc[test]]
+            if not self.takes_gaps:
+                parts = fill_numeric_gaps(parts[0], None if self.weights is None else self.weights[train], parts[1])
+            yield narrowed_to(self.estimator, frame.columns), parts[0], parts[1]
 
     def _prepare(self, fold: int, columns: np.ndarray) -> Neighbours | LeastSquares:
         assert self.incremental is not None

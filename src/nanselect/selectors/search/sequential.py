@@ -4,7 +4,7 @@ from math import comb
 from typing import ClassVar
 
 from nanselect.errors import InputError
-from nanselect.selectors.options import whole_number
+from nanselect.selectors.options import flag, whole_number
 from nanselect.selectors.search.base import Search, Walk
 from nanselect.selectors.search.scorer import Subset
 
@@ -25,6 +25,11 @@ class Sequential(Search):
 
     step: int = 1
     jointly: bool = True
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        whole_number("step", self.step)
+        flag("jointly", self.jointly)
 
     def _search(self, walk: Walk) -> None:
         subset, goal = walk.kept, walk.problem.k
@@ -49,16 +54,21 @@ class Sequential(Search):
         return subset
 
     def _cost(self, n_free: int, n_wanted: int, up_to: bool) -> int:
-        step = whole_number("step", self.step)
         end = n_free - n_wanted if self._heading() > 0 else 1 if up_to else n_wanted
-        movable = range(n_free, end, -step)
-        moves = sum(comb(count, min(step, count - end)) if self.jointly else count for count in movable)
+        movable = range(n_free, end, -self.step)
+        moves = sum(comb(count, min(self.step, count - end)) if self.jointly else count for count in movable)
         return moves + (self._heading() < 0)
 
 
 class ForwardSelector(Sequential):
-    """Forward search: start with no columns and keep adding the best. `Search` says how gaps reach the model.
+    """Forward search: start with no columns and keep adding the best.
 
+    References
+    ----------
+    Whitney (1971). A direct method of nonparametric measurement selection. IEEE Transactions on Computers 20.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> ForwardSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).n_evaluations_
     7
@@ -68,8 +78,15 @@ class ForwardSelector(Sequential):
 
 
 class BackwardSelector(Sequential):
-    """Backward search: start with all columns and keep removing the least missed. `Search` says how gaps are treated.
+    """Backward search: start with all columns and keep removing the least missed.
 
+    References
+    ----------
+    Marill and Green (1963). On the effectiveness of receptors in recognition systems. IEEE Transactions on Information
+    Theory 9.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> BackwardSelector(k=2, random_state=0).fit(*load_iris(return_X_y=True)).n_evaluations_
     8
@@ -81,8 +98,12 @@ class BackwardSelector(Sequential):
 class FloatingForwardSelector(Sequential):
     """Forward search that, after each step, undoes earlier ones while that gives the best subset yet of its size.
 
-    `Search` says how gaps reach the model.
+    References
+    ----------
+    Pudil, Novovicova and Kittler (1994). Floating search methods in feature selection. Pattern Recognition Letters 15.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> FloatingForwardSelector(k=3, random_state=0).fit(*load_iris(return_X_y=True)).k_
     3
@@ -100,8 +121,12 @@ class FloatingForwardSelector(Sequential):
 class FloatingBackwardSelector(FloatingForwardSelector):
     """Backward search that, after each step, takes columns back while that gives the best subset yet of its size.
 
-    `Search` says how gaps reach the model.
+    References
+    ----------
+    Pudil, Novovicova and Kittler (1994). Floating search methods in feature selection. Pattern Recognition Letters 15.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> FloatingBackwardSelector(k=1, random_state=0).fit(*load_iris(return_X_y=True)).get_support(indices=True)
     array([3])
@@ -111,10 +136,23 @@ class FloatingBackwardSelector(FloatingForwardSelector):
 
 
 class AddRemoveSelector(Sequential):
-    """Alternates `add` additions with `remove` removals. `Search` says how gaps reach the model.
+    """Alternates `add` additions with `remove` removals.
 
     It starts from no columns if `add` is the larger, and otherwise from all of them.
 
+    Parameters
+    ----------
+    add : int
+        How many columns each round adds.
+    remove : int
+        How many it then removes. It must differ from `add`.
+
+    References
+    ----------
+    Stearns (1976). On selecting features for pattern classifiers. ICPR.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> search = AddRemoveSelector(k=3, add=2, remove=1, random_state=0).fit(*load_iris(return_X_y=True))
     >>> [len(visit.columns) for visit in search.path_]
@@ -124,9 +162,12 @@ class AddRemoveSelector(Sequential):
     add: int = 2
     remove: int = 1
 
-    def _heading(self) -> int:
+    def _check_options(self) -> None:
+        super()._check_options()
         if whole_number("add", self.add, least=0) == whole_number("remove", self.remove, least=0):
             raise InputError(f"add and remove are both {self.add}, so the search would get nowhere.")
+
+    def _heading(self) -> int:
         return 1 if self.add > self.remove else -1
 
     def _advance(self, walk: Walk, subset: Subset, goal: int) -> Subset:
@@ -136,8 +177,14 @@ class AddRemoveSelector(Sequential):
 
 
 class StepwiseSelector(Search):
-    """Takes the best addition or removal until none helps, with at most k columns. `Search` says how gaps are treated.
+    """Takes the best addition or removal until none helps, with at most k columns.
 
+    References
+    ----------
+    Efroymson (1960). Multiple regression analysis. In Mathematical Methods for Digital Computers.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> StepwiseSelector(k=3, random_state=0).fit(*load_iris(return_X_y=True)).k_ <= 3
     True
