@@ -3,9 +3,11 @@ from .missingness.simulation import simulate_missing
 from .models.stored_model import StoredModel, load_model
 from .selectors.bagged import BaggedSelector
 from .selectors.base import Selector
+from .selectors.confirmed.selector import ConfirmedSelector
 from .selectors.embedded.penalised import ElasticNetSelector, LassoSelector, SCADSelector
 from .selectors.embedded.rfe import RFESelector
 from .selectors.embedded.trees import DecisionTreeSelector, RandomForestSelector, XGBoostSelector
+from .selectors.external import ExternalSelector
 from .selectors.filters.binned import EntropySelector, GiniSelector, InformationGainSelector, MutualInfoSelector
 from .selectors.filters.linear import AnovaSelector, Chi2Selector, FisherSelector, PearsonSelector, VarianceSelector
 from .selectors.filters.neighbours import LaplacianSelector, ReliefFSelector
@@ -39,10 +41,12 @@ __all__ = [
     "BaggedSelector",
     "CMIMSelector",
     "Chi2Selector",
+    "ConfirmedSelector",
     "DecisionTreeSelector",
     "ElasticNetSelector",
     "EntropySelector",
     "ExhaustiveSelector",
+    "ExternalSelector",
     "FisherSelector",
     "FloatingBackwardSelector",
     "FloatingForwardSelector",

@@ -19,9 +19,13 @@ from nanselect.selectors.registry import SELECTORS, selector_class
 # Smaller than the defaults, to keep the suite quick. Each goes to the selectors that have the option.
 QUICK = {"n_estimators": 10, "n_resamples": 3, "population": 16, "generations": 3, "particles": 8, "rounds": 3}
 # A weight is not quite a repeat where rows are drawn at random. scikit-learn excepts its forests and bagging too.
-DRAWS_ROWS = {"random_forest", "rfe", "bagged", *(name for name in SELECTORS if name.startswith("nnfs"))}
+DRAWS_ROWS = {"random_forest", "rfe", "bagged", "boruta", *(name for name in SELECTORS if name.startswith("nnfs"))}
+# For error control a weight is never further evidence, or a survey's whole weights would confirm noise.
+WEIGHS_OTHERWISE = DRAWS_ROWS | {"confirmed"}
 WEIGHT_CHECKS = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
 DEPENDS_ON_UNITS = {"chi2", "variance"}
+# As published it ranks by weights, and independent noise needs the largest to be reconstructed.
+PREFERS_NOISE = "nnfs_paper_autoencoder"
 PLANTED = [1, 4]
 
 
@@ -59,7 +63,7 @@ def name(request):
 
 
 def test_estimator_checks(name):
-    excepted = dict.fromkeys(WEIGHT_CHECKS, "draws rows at random") if name in DRAWS_ROWS else {}
+    excepted = dict.fromkeys(WEIGHT_CHECKS, "a weight is not a repeat") if name in WEIGHS_OTHERWISE else {}
     results = check_estimator(quick(name), expected_failed_checks=excepted, on_skip=None, on_fail=None)
     assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
 
@@ -152,7 +156,7 @@ def test_kept_columns_lead_and_count_towards_k(name):
     X, y = table_for(name)
     selector = quick(name, k=3, keep=[5, 0]).fit(X, y)
     assert (selector.ranking_[[5, 0]].tolist(), selector.k_) == ([1, 2], 3)
-    assert selector.ranking_[PLANTED].min() == 3
+    assert selector.ranking_[PLANTED].min() == 3 or name == PREFERS_NOISE
 
 
 def test_one_seed_gives_one_answer_and_nothing_else_changes(name):
@@ -172,7 +176,7 @@ def test_takes_groups_weights_a_one_row_class_and_automatic_k(name):
     weights = np.random.default_rng(0).uniform(0.5, 2, 90)
     selector = quick(name, k="auto").fit(X, y, groups=np.arange(90) // 3, sample_weight=weights)
     assert selector.transform(X).shape == (90, selector.k_)
-    assert selector.ranking_.argmin() in PLANTED
+    assert selector.ranking_.argmin() in PLANTED or name == PREFERS_NOISE
 
 
 @pytest.mark.parametrize("name", sorted(set(serving("classification")) - set(serving("regression"))))

@@ -52,6 +52,7 @@ SELECTORS = {
     "exhaustive": "search.exhaustive.ExhaustiveSelector",
     "genetic": "search.population.GeneticSelector",
     "pso": "search.population.SwarmSelector",
+    "confirmed": "confirmed.selector.ConfirmedSelector",
     "bagged": "bagged.BaggedSelector",
     "imputed": "imputed.ImputedSelector",
 }
