@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import nbformat
@@ -7,17 +8,34 @@ from nbclient import NotebookClient
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("quick_start", ["nnfs: ", "pixel_"]),
-        ("exploring_a_run", ["heatmap", "misread"]),
-        ("searches", ["0.938", "0.977", "0.994"]),
-    ],
-)
-def test_notebook_runs(name, expected, tmp_path, monkeypatch):
+@pytest.fixture
+def run_notebook(tmp_path, monkeypatch):
+    """Runs a notebook, with one more cell of checks if given, and returns all that it showed."""
     monkeypatch.setenv("NOTEBOOK_OUT", str(tmp_path))
-    notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
-    NotebookClient(notebook, resources={"metadata": {"path": NOTEBOOKS}}).execute()
-    shown = str([cell.get("outputs") for cell in notebook.cells])
-    assert [text for text in expected if text not in shown] == []
+
+    def run(name, checks=""):
+        notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
+        notebook.cells.append(nbformat.v4.new_code_cell(checks))
+        NotebookClient(notebook, resources={"metadata": {"path": NOTEBOOKS}}).execute()
+        return str([cell.get("outputs") for cell in notebook.cells])
+
+    return run
+
+
+def test_the_quick_start_beats_chance_and_shows_the_report(run_notebook):
+    shown = run_notebook("quick_start")
+    assert float(re.search(r"nnfs: ([\d.]+)%", shown)[1]) > 40  # ten classes
+    assert "<iframe" in shown
+
+
+def test_the_misread_rows_agree_with_the_score(run_notebook):
+    checks = "assert abs(1 - wrong.mean() - catalog.load('summary')['uncorrected_score']) < 0.01"
+    assert "heatmap" in run_notebook("exploring_a_run", checks)
+
+
+def test_no_search_beats_the_exhaustive_one(run_notebook):
+    checks = (
+        "found = [search(name, standardised, y, 2)['accuracy'] for name in ('one_pass', 'forward', 'exhaustive')]\n"
+        "assert 0.8 < min(found) <= max(found) == found[-1]"
+    )
+    assert "evaluations" in run_notebook("searches", checks)

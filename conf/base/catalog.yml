@@ -12,6 +12,12 @@ holdout_source:
   parameter: holdout
   metadata: {kedro-viz: {layer: source}}
 
+samples_source:
+  type: nanselect.workflow.datasets.SourceDataset
+  stage: ingestion
+  parameter: samples
+  metadata: {kedro-viz: {layer: source}}
+
 repaired_table:
   type: nanselect.workflow.datasets.StageTableDataset
   stage: ingestion

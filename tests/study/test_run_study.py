@@ -5,6 +5,8 @@ import sys
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.neighbors import KNeighborsClassifier
 
 from nanselect import InputError, load_model, run_study
 
@@ -41,6 +43,15 @@ def test_it_predicts_new_rows_as_its_saved_model_does(planted, tmp_path):
     assert (result.predict(new) == new["label"]).mean() > 0.8
     assert (result.classes_[result.predict_proba(new).argmax(axis=1)] == new["label"]).mean() > 0.8
     assert (load_model(result.save(tmp_path)).predict_proba(new) == result.predict_proba(new)).all()
+
+
+def test_scikit_learn_objects_serve_as_selectors_and_models(planted, tmp_path):
+    objects = {"selectors": [SelectKBest(), SelectKBest(f_regression)], "classifiers": KNeighborsClassifier(15)}
+    result = run_study(planted(), "label", out=tmp_path, **QUICK | objects)
+    assert set(result.scores["selector"]) == {"SelectKBest", "SelectKBest_2", "all"}
+    assert set(result.selected) == {"x3", "x7"}
+    assert (result.predict(new := planted(seed=1)) == new["label"]).mean() > 0.8
+    assert not list(tmp_path.glob("cache/*")), "what an object holds cannot be known, so nothing is cached"
 
 
 def test_a_holdout_can_be_a_frame(planted):

@@ -159,6 +159,17 @@ def test_a_holdout_column_and_a_holdout_file_agree(project_for, planted):
     pd.testing.assert_frame_equal(marked.read("scores.csv"), two_files.read("scores.csv"))
 
 
+def test_a_sample_sheet_is_joined_to_a_table_with_a_column_for_each_sample(project_for, planted):
+    frame = planted().set_axis([f"S{number}" for number in range(160)])
+    project = project_for(frame.drop(columns="label").T.rename_axis("gene").reset_index())
+    sheet = frame["label"].rename_axis("sample").sample(frac=1, random_state=0).reset_index()
+    sheet.to_csv(project.folder / "sheet.csv", index=False)
+    summary = project.run(samples=project.folder / "sheet.csv").read("summary.json")
+    assert set(summary["selected"]) == {"x3", "x7"}
+    parameters = project.parameters({"samples": sheet, "out": ...})
+    assert run_study(parameters.pop("input"), **parameters).score == summary["score"]
+
+
 def test_a_name_that_the_terminal_cannot_show_is_escaped(project_for, planted, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     process = project_for(planted().rename(columns={"x3": "größe"})).start()

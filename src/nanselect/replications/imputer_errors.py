@@ -12,7 +12,7 @@ from nanselect.missingness.imputers import FILLERS, impute
 from nanselect.missingness.masks import AS_IS, Scenario
 from nanselect.preprocessing.columns import dense
 from nanselect.preprocessing.encoding import Encoding
-from nanselect.preprocessing.scaling import Scaling
+from nanselect.stats.scaling import Scaling
 
 
 def check_imputers(experiment: Experiment, run: Runner) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from nanselect.plugins import is_dotted_path
 from nanselect.study.parameter_types import as_list
 
 AFTER = "_after_"  # anova_after_knn
-METHOD_OPTIONS = ("selector", "estimator")  # the options through which one method takes another
+METHOD_OPTIONS = ("selector", "estimator", "score_func")  # the options that can name other code
 PLAIN_VALUES = (str, int, float, list, tuple, dict, type(None))
 
 

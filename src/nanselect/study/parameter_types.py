@@ -48,12 +48,12 @@ def as_list(value: Any) -> Any:
     return list(dict.fromkeys(entries))
 
 
-def _local(path: Any) -> str:
+def not_a_url(path: Any) -> Any:
     if URL.match(str(path)):
         raise ValueError(
             "give a local path, not a URL. To read from elsewhere, name a dataset in the catalog or pass a data frame"
         )
-    return str(path)
+    return path
 
 
 def _column(value: Any) -> Any:
@@ -72,5 +72,5 @@ Count = Annotated[int, Field(ge=1), BeforeValidator(_no_truth_value)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Label = Annotated[str, Field(pattern=r"^[\w-]+$")]  # part of a dataset's name and of its path
 Text = Annotated[str, BeforeValidator(str)]
-Location = Annotated[str, BeforeValidator(_local)]
+Location = Annotated[Text, AfterValidator(not_a_url)]
 Column = Annotated[str | int | None, BeforeValidator(_column)]

@@ -42,9 +42,9 @@ def run_study(
         Whether each step prints a line to standard error.
     **parameters
         Any parameter of a run, such as `k=10`, `groups="patient"` or `selectors=["mrmr", "lasso"]`;
-        `nanselect --help` lists them. `holdout` can be a data frame, and `selectors` and `classifiers` can hold
-        unfitted scikit-learn objects. Nothing is written unless `out` is given:
-        the results are then saved under it, and fits are cached there.
+        `nanselect --help` lists them. Those that name a table, such as `holdout`, also take a data frame.
+        `selectors` and `classifiers` also take unfitted scikit-learn objects.
+        Nothing is written unless `out` is given: the results are then saved under it, and fits are cached there.
 
     Returns
     -------

@@ -4,11 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    Field,
-    model_validator,
-)
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from nanselect.errors import InputError, unknown
 from nanselect.evaluation.references import OPTIONAL_REFERENCES, REFERENCES
@@ -31,12 +27,13 @@ from nanselect.study.parameter_types import (
     Text,
     among,
     found_by,
+    not_a_url,
 )
 from nanselect.tables.options import Names, ReadOptions
 
 SUPERVISED_SELECTORS = ["nnfs", "chi2", "anova", "mutual_info"]
 UNSUPERVISED_SELECTORS = ["nnfs_autoencoder"]
-TABLE_PARAMETERS = ("input", "holdout")
+TABLE_PARAMETERS = ("input", "holdout", "samples")
 MAX_FOLDS = 100
 Classifier = Annotated[Any, found_by(find_model)]  # a name, a dotted path or an estimator
 
@@ -151,9 +148,9 @@ STAGES: dict[str, type[BaseModel]] = {
 class Settings(Execution, Evaluation, Selection, Preprocessing, Missingness, Ingestion):
     """One table's parameters. They are checked together, so that a misspelt name cannot pass unnoticed."""
 
-    input: Location | None = Field(
-        None, description="A file, or a dataset in the catalog; default: scikit-learn's digits"
-    )
+    input: Text | None = Field(None, description="A file, or a dataset in the catalog; default: scikit-learn's digits")
+
+    _local_tables = field_validator(*TABLE_PARAMETERS)(not_a_url)
 
     @model_validator(mode="before")
     @classmethod

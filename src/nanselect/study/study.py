@@ -79,7 +79,8 @@ class Study:
 
     def _identity(self) -> list[object]:
         """What tells this table from another of the same name."""
-        return [self.hashes.get("input"), self.hashes.get("holdout"), self._source_identity(), self.given.sheet]
+        identity = [self.hashes.get("input"), self.hashes.get("holdout"), self._source_identity(), self.given.sheet]
+        return identity + ([self.hashes["samples"]] if "samples" in self.hashes else [])
 
     def _source_identity(self) -> object:
         """Stands in for the content of an input that is not a file."""
