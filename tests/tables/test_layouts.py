@@ -71,6 +71,13 @@ def test_an_instruments_rows_above_and_below(read, measured, name, gap):
     assert_values(read(f"{header}\n{above}{gap}{body}{gap}{below}"), table)
 
 
+@pytest.mark.parametrize("word", ["<0.5", "BLQ"])
+def test_a_first_sample_below_every_limit_is_a_sample(read, measured, word):
+    table = labelled(measured(30)).astype(object)
+    table.iloc[[0, 20]] = word
+    assert read(table.to_csv()).count().tolist() == [30] * 6
+
+
 def test_samples_added_below_an_empty_row_are_samples(read, measured):
     lines = labelled(measured(30)).to_csv().splitlines()
     assert len(read("\n".join([*lines[:-2], ",,,,,", *lines[-2:]]))) == 30

@@ -214,7 +214,7 @@ def test_wrong_paths_and_options(saved, read):
         read_table(path.parent)
     with pytest.raises(InputError, match="Did you mean 'separator'"):
         read_table(path, seperator=";")
-    with pytest.raises(InputError, match="Bad header=0"):
+    with pytest.raises(InputError, match="header=0"):
         read_table(path, header=0)
     with pytest.raises(InputError, match="holds 2 files"):
         read(zipped("a,b\n1,2\n", "one.csv", "two.csv"), "both.zip")

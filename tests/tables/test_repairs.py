@@ -142,10 +142,10 @@ def replay(saved, rng):
         "zone": ["007", "A1", "B2"] * 10,
         "region": ["EU", "NA"] * 15,
     }
-    recipe = json.loads(json.dumps(repair(first).recipe, allow_nan=False))
+    steps = json.loads(json.dumps(repair(first).steps, allow_nan=False))
 
     def run(text, *names):
-        return replay_repairs(read_raw(saved(text), ReadOptions()), {name: recipe[name] for name in names or recipe})
+        return replay_repairs(read_raw(saved(text), ReadOptions()), {name: steps[name] for name in names or steps})
 
     return run
 
@@ -156,7 +156,7 @@ def test_replay_on_one_row_saved_another_way(replay):
     assert list(result.frame.iloc[0].items()) == list(expected.items())
 
 
-def test_replay_follows_the_recipe_and_not_the_new_values(replay):
+def test_replay_follows_the_steps_and_not_the_new_values(replay):
     result = replay("dose,Blood type\n-999,New\nlots,\n9999,New\n", "dose", "Blood type")
     assert values(result.frame.dose) == [None, None, 9999]
     assert values(result.frame["Blood type"]) == ["New", None, "New"]
@@ -170,8 +170,8 @@ def test_replay_names_what_is_lacking(replay):
 
 
 def test_replay_knows_that_svmlight_omits_zeros(saved):
-    recipe = {"f9": {"type": "number"}, "f2": {"type": "number"}}
-    frame = replay_repairs(read_raw(saved("1 1:5 2:6\n"), ReadOptions()), recipe).frame
+    steps = {"f9": {"type": "number"}, "f2": {"type": "number"}}
+    frame = replay_repairs(read_raw(saved("1 1:5 2:6\n"), ReadOptions()), steps).frame
     assert frame.sparse.to_coo().toarray().tolist() == [[0, 6]]
 
 
@@ -181,4 +181,4 @@ def test_replay_of_the_first_table_gives_the_first_result(clinic, rng):
     raw = RawTable(pd.concat([messy, wide], axis=1))
     first = repair_table(raw, ReadOptions())
     assert first.frame.select_dtypes("number").min().min() > -999
-    pd.testing.assert_frame_equal(replay_repairs(raw, first.recipe).frame, first.frame)
+    pd.testing.assert_frame_equal(replay_repairs(raw, first.steps).frame, first.frame)

@@ -3,11 +3,11 @@
 import codecs
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
-from nanselect.errors import InputError, unknown
+from nanselect.parameters import Parameters
 
 # A value on Kedro's command line cannot hold a comma, so marks have names too.
 MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " ", "point": ".", "dot": "."}
@@ -37,10 +37,8 @@ Location = Annotated[
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
-class ReadOptions(BaseModel):
+class ReadOptions(Parameters):
     """The keywords of `read_table`, which are also parameters of a run."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     sheet: str | int | None = Field(
         default=None, description="Excel sheet, by name or number from 1; default: the first table"
@@ -68,18 +66,6 @@ class ReadOptions(BaseModel):
     transpose: bool = Field(default=False, description="Turn a table that has its samples in columns")
     samples: Location = Field(default=None, description="A sample sheet, joined to the table by ID")
     drop_rows: Pairs = Field(default=[], description="Rows to leave out, as COLUMN:VALUE, such as type:QC")
-
-    @classmethod
-    def checked(cls, **options: Any) -> Self:
-        """The options, or an `InputError` that names the bad one."""
-        try:
-            return cls(**options)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            name = fault["loc"][0]
-            if fault["type"] == "extra_forbidden":
-                raise unknown("option", name, cls.model_fields) from None
-            raise InputError(f"Bad {name}={fault['input']!r}: {fault['msg'].removeprefix('Value error, ')}.") from None
 
     @field_validator("separator", "decimal", mode="before")
     @classmethod

@@ -45,7 +45,7 @@ def read_table(path: str | os.PathLike[str], *, target: str | int | None = None,
         The column to be predicted. No repair deletes one of its classes, and if it names a row the table is turned.
     """
     samples = options.pop("samples", None)
-    settings = ReadOptions.checked(**options)
+    settings = ReadOptions.of(options)
     return repair_table(read_raw(path, settings, target=target, samples=samples), settings, target=target).frame
 
 

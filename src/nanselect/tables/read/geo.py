@@ -1,6 +1,7 @@
 """A series matrix from the Gene Expression Omnibus: lines that describe the samples, then a sample in each column."""
 
 import csv
+import io
 import re
 from collections.abc import Collection
 from itertools import islice
@@ -26,7 +27,7 @@ def read_series_matrix(source: Source, wanted: Collection[str]) -> RawTable:
         if line.startswith("!series_matrix_table_begin"):
             break
         if line.startswith(SAMPLE_LINE):
-            described.append(next(csv.reader([line], delimiter="\t")))
+            described.append(next(csv.reader([line.strip(" \n")], delimiter="\t")))
     n_values = (
         sum(not line.startswith("!") and bool(line.strip()) for line in islice(source.lines(), n_above, None)) - 1
     )
@@ -35,11 +36,9 @@ def read_series_matrix(source: Source, wanted: Collection[str]) -> RawTable:
             "The series matrix has no values, as is usual for sequencing. Give its table of counts instead."
         )
     check_shape(max(map(len, described), default=1), n_values)
-    with source.open() as stream:
+    with source.open() as stream, io.TextIOWrapper(stream, source.encoding) as text:
         try:
-            matrix = pd.read_csv(
-                stream, sep="\t", skiprows=n_above, nrows=n_values, dtype={0: "str"}, encoding=source.encoding
-            )
+            matrix = pd.read_csv(text, sep="\t", skiprows=n_above, nrows=n_values, dtype={0: "str"})
         except pd.errors.ParserError as error:
             raise InputError(f"The series matrix is damaged: {str(error).strip()}") from None
     turned = turn(RawTable(matrix, decimal="."))
@@ -55,12 +54,12 @@ def _fields(rows: list[list[str]], accessions: pd.Series, wanted: Collection[str
     for label, *cells in rows:
         name = label.removeprefix(SAMPLE_LINE)
         if not name.startswith("characteristics"):
-            others[name] = cells
+            others[name] = list(map(str.strip, cells))
             continue
         # A sample that lacks one characteristic has its later ones a line higher, so each cell goes by its own key.
         for sample, cell in enumerate(cells):
             key, colon, value = cell.partition(":")
-            if cell:
+            if cell.strip():
                 columns.setdefault(key if colon else name, [None] * len(cells))[sample] = (
                     value.strip() if colon else cell
                 )

@@ -119,14 +119,27 @@ def _is_scale(answers: set[float], labels: Labels, measure: str | None) -> bool:
     named = [label for label in named if not NO_ANSWER.search(label)]
     if unnamed + len(named) <= 2:
         return not named  # two answers lose nothing as categories, and keep their names
-    if unnamed > len(named) or (unnamed and measure != "nominal"):  # only the ends and the gaps have labels
+    if unnamed > len(named) or measure in ("ordinal", "scale"):
         return True
-    if measure in ("nominal", "ordinal", "scale"):
-        return measure != "nominal"
-    wordings = [set(re.findall(r"[^\W\d]+", label)) for label in named]
-    # The ends of a scale mirror each other, as "fully for" and "fully against" do, in words that its middle lacks.
-    mirrored = bool((wordings[0] & wordings[-1]) - set.intersection(*wordings))
-    banded = all(re.search(r"\d", label) for label in named) and any(
-        re.search(r"\d ?(?:-|to) ?\S?\d", label) for label in named
+    graded_ends = [bool(DEGREE.search(label)) for label in (named[0], named[-1])]
+    if measure == "nominal":  # which is also what SPSS calls any short scale until it is told otherwise
+        return all(graded_ends)
+    only_ends_named = 2 * unnamed >= len(named)
+    return only_ends_named or any(graded_ends) or _are_mirrored(named) or _are_bands(named)
+
+
+def _are_mirrored(labels: list[str]) -> bool:
+    """As in "fully for", "for", "against", "fully against": each end has a word of the other, and of its neighbour."""
+    wordings = [set(re.findall(r"[^\W\d]+", label)) for label in labels]
+    everywhere = set.intersection(*wordings)
+    first, second, *_ = wordings
+    *_, last_but_one, last = wordings
+    return all(shared - everywhere for shared in (first & last, first & second, last & last_but_one))
+
+
+def _are_bands(labels: list[str]) -> bool:
+    """Such as "18-24", "25-34" and "35 or more"."""
+    return (
+        2 * sum(re.search(r"\d ?(?:[-\u2013]|[^\W\d]{1,3}) ?\S?\d", label) is not None for label in labels)
+        >= len(labels) - 1
     )
-    return mirrored or banded or bool(DEGREE.search(named[0]) or DEGREE.search(named[-1]))

@@ -21,6 +21,7 @@ MOST = 0.6  # of a row's cells make it a header, or a row of labels
 ORDERED_RUN = 8  # so many numbers are in order by chance once in 20,000 rows
 EVEN_RUN = 5  # and so many are seldom evenly spaced
 FIRST_YEAR = 1900
+LIMIT_SIGNS = ("<", ">", "≤", "≥")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def find_layout(rows: list[Row], lines: list[int], header: int | str) -> Layout:
     used = [index for index, row in enumerate(rows) if any(cell.strip() for cell in row)]
     if not used:
         raise InputError("The file is empty.")
+    names: Row | None
     if isinstance(header, int):
         if header not in [lines[index] for index in used]:
             raise InputError(f"header={header}, but no row of names starts on that line.")
@@ -61,7 +63,6 @@ def find_layout(rows: list[Row], lines: list[int], header: int | str) -> Layout:
         labels = _count_label_rows(sample[start - 1 :])  # a narrow table whose row labels have no name
         start -= bool(labels)
     notes = []
-    names: Row | None
     if labels:
         top = max(range(start, start + labels), key=lambda i: (len(set(sample[i]) - {""}), sample[i][0][:2] != "# "))
         first = used[start + labels - 1] + 1
@@ -95,7 +96,7 @@ def sample_cells(row: Row, width: int) -> Row:
 
 
 def _is_value(cell: str) -> bool:
-    return is_number(cell) or looks_like_date(cell)
+    return is_number(cell) or cell.startswith(LIMIT_SIGNS) or looks_like_date(cell)
 
 
 def _count_label_rows(rows: list[Row]) -> int:
@@ -128,6 +129,10 @@ def _count_label_rows(rows: list[Row]) -> int:
         more = labels(rows[count])
         dashes = not any(cell.strip("-:") for cell in rows[count])  # for "no unit", or a rule under the names
         stray_word = recurring(count) or (len(more) == 1 and any(rows[count][i] for i in worded))
+        # A word such as "failed" that recurs below the first values is no unit.
+        stray_word = stray_word or any(
+            rows[count][i] in below[i][MAX_LABEL_ROWS:] for i in valued if not _is_value(rows[count][i])
+        )
         if not dashes and (stray_word or sum(more) <= MOST * len(more)):
             break
         count += 1

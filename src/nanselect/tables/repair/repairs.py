@@ -18,7 +18,6 @@ from nanselect.tables.repair.learning import Learner
 from nanselect.tables.repair.sentinels import may_end_in_code
 from nanselect.tables.repair.steps import Step, Steps, check_step
 
-Recipe = Steps
 MAX_LEVELS = 200  # kept in a step
 NOTES = "repairs"  # the key of a repaired frame's `attrs`, which also marks it as repaired
 
@@ -31,10 +30,6 @@ class RepairedTable:
 
     def __post_init__(self) -> None:
         self.frame.attrs = {NOTES: self.notes}
-
-    @property
-    def recipe(self) -> Steps:
-        return self.steps
 
 
 def repair_table(

@@ -77,7 +77,7 @@ class Repair(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
         frame = as_frame(X)
-        repaired = repair_table(RawTable(frame.reset_index(drop=True)), ReadOptions.checked(**self.get_params()))
+        repaired = repair_table(RawTable(frame.reset_index(drop=True)), ReadOptions.of(self.get_params()))
         self.steps_ = repaired.steps
         self.notes_ = repaired.notes
         self.n_features_in_ = frame.shape[1]
