@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from nanselect.errors import InputError
+from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.confirmed.adds import confirm
 from nanselect.selectors.confirmed.claims import EVEN_ODDS
 from nanselect.selectors.confirmed.related import relate
@@ -20,17 +21,11 @@ class ConfirmedSelector(Tunable):
 
     A column is confirmed when it, or one of its named look-alikes, matters: through a line, a curve, a level, its
     absence or a product with another column. The evidence is the posterior of a sparse regression, and each claim must
-    also pass a test on observed cells that allows for subjects, time and weights. See docs/confirmed.md.
+    also pass a test on observed cells that allows for subjects, time and weights. `k` is only an
+    upper limit. See docs/confirmed.md.
 
     Parameters
     ----------
-    k : int or "auto"
-        The most columns to choose, `keep` included. "auto" sets no limit.
-    keep : list of names or positions, optional
-        Columns that are always chosen. The others are tested for what they add to these.
-    task : {"auto", "classification", "regression", "survival"}
-        "auto" infers it from `y`.
-    random_state : int, optional
     fdr : float
         The false discovery rate: the share of confirmed columns that may be false, on average. Above 0, up to 0.5.
     max_rows : int
@@ -45,6 +40,11 @@ class ConfirmedSelector(Tunable):
     look_alikes_ : dict
         For the position of each confirmed column, the positions of those that could be the real one in its place.
 
+    References
+    ----------
+    George and McCulloch (1993), "Variable selection via Gibbs sampling".
+    Benjamini and Hochberg (1995), "Controlling the false discovery rate".
+
     Examples
     --------
     >>> rng = np.random.default_rng(0)
@@ -54,20 +54,22 @@ class ConfirmedSelector(Tunable):
     array([3, 7])
     """
 
-    tasks: ClassVar[tuple[Task, ...]] = ("classification", "regression", "survival")
+    tasks: ClassVar[tuple[Task, ...]] = WITH_SURVIVAL
     sizes_itself: ClassVar[bool] = True
     max_auto_k: ClassVar[int | None] = None
     may_choose_none: ClassVar[bool] = True
+    allows_for_kept: ClassVar[bool] = True
 
     fdr: float = 0.1
     max_rows: int = MAX_ROWS
 
-    def _rank(self, problem: Problem) -> Ranking:
+    def _check_options(self) -> None:
+        whole_number("max_rows", self.max_rows, least=10)
         if not number("fdr", self.fdr, 0, EVEN_ODDS):
             raise InputError("fdr must be above 0: no test can rule out every false discovery.")
-        rows = sample_rows(
-            problem.target.strata(), whole_number("max_rows", self.max_rows, 10), problem.seed, balance=True
-        )
+
+    def _rank(self, problem: Problem) -> Ranking:
+        rows = sample_rows(problem.target.strata(), self.max_rows, problem.seed, balance=True)
         part = problem if len(rows) == len(problem.y) else problem.rows(rows)
         sample = Sample.of(part.columns, part.target, part.weights, part.groups, part.time)
         relations = relate(sample, problem.kept)
