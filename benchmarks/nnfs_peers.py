@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.feature_selection import f_classif, f_regression, mutual_info_classif, mutual_info_regression
 
-from nanselect.preprocessing.scaling import Scaling
+from nanselect.stats.scaling import Scaling
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from sklearn.svm import SVC, SVR
 from threadpoolctl import threadpool_limits
 
 from nanselect import make_selector
-from nanselect.preprocessing.scaling import Scaling
+from nanselect.stats.scaling import Scaling
 
 FEW, MANY = (5, 10, 20), (10, 25, 50)
 # Subset sizes and repeats. Small or grouped tables are noisier, so they repeat more.

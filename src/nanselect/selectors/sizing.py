@@ -93,10 +93,6 @@ class SizeCurve:
         return int(recommended_place(self.sizes, self.gains, self.noise))
 
 
-def choose_size(problem: Problem, rank: Callable[[Problem], Ranking]) -> int:
-    return size_curve(problem, rank).recommended
-
-
 def size_curve(problem: Problem, rank: Callable[[Problem], Ranking]) -> SizeCurve:
     """Rank again inside inner folds, and judge each size on the rows that the ranking did not see."""
     n_kept = len(problem.kept)

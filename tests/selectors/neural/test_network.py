@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from nanselect.selectors.neural.network import ACTIVATIONS, Ensemble
-from nanselect.selectors.neural.objectives import CrossEntropy, SquaredError
+from nanselect.selectors.neural.objectives import CrossEntropy, PartialLikelihood, SquaredError
 from nanselect.selectors.neural.runtime import running
 from nanselect.selectors.neural.training import MEMORY, MOMENTUM, Adam, Batches
+from nanselect.stats.survival import RiskSets
 
 ROWS, INPUTS, OUTPUTS, MEMBERS = 11, 5, 3, 2
 
@@ -57,6 +58,21 @@ def test_random_errors_have_the_covariance_of_the_softmax_hessian():
         outputs, rows = logits[None, :, None].expand(1, 3, draws), torch.zeros(draws, dtype=torch.long)
         errors = CrossEntropy(torch.eye(3)).random_error(outputs, rows, runtime.signs(1, 3, draws))[0]
     torch.testing.assert_close(errors @ errors.T / draws, hessian, atol=0.005, rtol=0)
+
+
+def test_the_partial_likelihood_and_its_gradient_match_risk_sets_ties_included():
+    rng = np.random.default_rng(0)
+    event = rng.random(40) < 0.6
+    time = rng.integers(8, size=40)
+    risks = rng.normal(size=(MEMBERS, 1, 40)).astype(np.float32)
+    rows = rng.integers(40, size=40)
+    offset = rng.normal(size=40).astype(np.float32)
+    objective = PartialLikelihood(*map(torch.from_numpy, (event.astype(np.float32), time, offset)))
+    batch = torch.from_numpy(risks), torch.from_numpy(rows)
+    totals = risks[:, 0] + offset[rows]
+    sets = RiskSets.of(event[rows], time[rows])
+    assert objective.loss(*batch) == pytest.approx(-np.mean([sets.log_likelihood(r) for r in totals]) / 40, rel=1e-5)
+    np.testing.assert_allclose(objective.error(*batch), [[-sets.residuals(r)] for r in totals], atol=1e-5)
 
 
 def test_adam_follows_torchs_adamw():

@@ -2,22 +2,23 @@
 
 import numpy as np
 import pytest
-from scipy import sparse, stats
+from scipy import sparse
 
-from nanselect.preprocessing.columns import ABSENT, Columns
-from nanselect.selectors.neural import evidence
+from nanselect.preprocessing.columns import Columns
+from nanselect.selectors.neural import screening
 from nanselect.selectors.neural.activity import PEAK, activity, compress
-from nanselect.selectors.neural.evidence import Evidence, g_test
 from nanselect.selectors.neural.neurons import TEXT_VARIANCE, Neurons
-from nanselect.selectors.neural.rows import Outcome
+from nanselect.selectors.neural.screening import Screening
+from nanselect.stats.matrices import ABSENT
+from nanselect.targets.kinds import Classes
 
 
 def numeric(values):
     return Columns(values, np.zeros(values.shape[1], dtype=int))
 
 
-def classes(y):
-    return Outcome.of_classes(y, np.ones(len(y)))
+def screen(X, y):
+    return Screening.of(numeric(X), Classes(y), np.ones(len(y)))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -41,13 +42,6 @@ def test_one_wild_value_does_not_silence_its_column():
     assert activity(compress(values), np.ones(200))[0, 1:].std() > 0.6
 
 
-def test_g_test_matches_scipy_and_ignores_empty_bins():
-    table = np.random.default_rng(0).integers(1, 30, size=(4, 3)).astype(float)
-    expected = stats.chi2_contingency(table, lambda_="log-likelihood")
-    statistic, freedom = g_test(np.vstack([table, np.zeros(3)])[None])
-    assert (statistic[0], freedom[0]) == pytest.approx((expected.statistic, expected.dof))
-
-
 def test_only_planted_curves_and_absences_get_neurons():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(800, 300)), rng.integers(2, size=800)
@@ -55,9 +49,9 @@ def test_only_planted_curves_and_absences_get_neurons():
     X[:, 1] *= 1 + 2 * y
     X[rng.random(X.shape) < 0.2] = np.nan
     X[rng.random(800) < 0.5 * y, 2] = np.nan
-    found = Evidence.gather(numeric(X), classes(y))
+    found = screen(X, y)
     assert set(np.argsort(-found.strength)[:3]) == {0, 1, 2}
-    neurons = Neurons.read(numeric(X), np.arange(300), classes(y), found)
+    neurons = Neurons.read(numeric(X), np.arange(300), Classes(y).signal(), np.ones(800), found)
     assert np.flatnonzero(np.bincount(neurons.owner) > 1).tolist() == [1, 2]
     assert neurons.owner[neurons.is_absence].tolist() == [2]
     line, curve = neurons.values[:, neurons.owner == 1].T
@@ -68,7 +62,7 @@ def test_only_planted_curves_and_absences_get_neurons():
 def test_a_value_that_fills_most_of_a_column_hides_nothing():
     y = np.arange(400) % 2
     rare = (np.arange(400) < 40) * y
-    low, high = Evidence.gather(numeric(np.c_[rare, 1 - rare].astype(float)), classes(y)).strength
+    low, high = screen(np.c_[rare, 1 - rare].astype(float), y).strength
     assert low > 20
     assert high == pytest.approx(low, rel=1e-4)
 
@@ -76,7 +70,7 @@ def test_a_value_that_fills_most_of_a_column_hides_nothing():
 def test_text_neurons_are_uncorrelated_span_the_levels_and_rest_at_a_gap():
     codes = np.random.default_rng(0).choice(6, size=500, p=[0.2, 0.4, 0.2, 0.15, 0.05, 0])
     columns = Columns(codes[:, None].astype(float), np.array([6]))
-    values = Neurons.read(columns, np.array([0]), classes(np.zeros(500)), Evidence.none(1)).values
+    values = Neurons.plain(columns, np.array([0]), np.ones(500), gap=0)
     seen = values[codes != ABSENT]
     assert not values[codes == ABSENT].any()
     np.testing.assert_allclose(np.corrcoef(seen.T), np.eye(3), atol=1e-4)
@@ -84,18 +78,12 @@ def test_text_neurons_are_uncorrelated_span_the_levels_and_rest_at_a_gap():
 
 
 def test_a_vast_sparse_table_is_shortlisted_without_losing_its_signal(monkeypatch):
-    monkeypatch.setattr(evidence, "MAX_DENSE_CELLS", 1)
-    monkeypatch.setattr(evidence, "MIN_SHORTLIST", 20)
+    monkeypatch.setattr(screening, "MAX_DENSE_CELLS", 1)
+    monkeypatch.setattr(screening, "MIN_SHORTLIST", 20)
     rng = np.random.default_rng(0)
     X, y = (rng.random((300, 400)) < 0.03).astype(float), np.arange(300) % 2
     X[:, 250] = rng.random(300) < 0.3 * y
     X[:, 399] = rng.normal(size=300) + y  # no zeros at all
-    strength = Evidence.gather(numeric(sparse.csc_array(X)), classes(y)).strength
+    strength = screen(sparse.csc_array(X), y).strength
     assert np.count_nonzero(strength) <= 20
     assert set(np.argsort(-strength)[:2]) == {250, 399}
-
-
-def test_rows_count_less_only_when_their_subject_shares_their_class():
-    subject = np.repeat(np.arange(10), 30)
-    assert classes(subject % 2).design_effect(subject) == pytest.approx(30)
-    assert classes(np.arange(300) % 3).design_effect(subject) == 1

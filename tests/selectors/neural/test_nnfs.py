@@ -12,9 +12,9 @@ from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
 from nanselect import InputError, NNFSSelector, make_selector
-from nanselect.preprocessing.scaling import Scaling
 from nanselect.selectors.neural import rows
-from nanselect.selectors.neural.recipe import Recipe
+from nanselect.selectors.neural.hyperparameters import Hyperparameters
+from nanselect.stats.scaling import Scaling
 
 
 def fit(X, y=None, k=2, **arguments):
@@ -23,6 +23,10 @@ def fit(X, y=None, k=2, **arguments):
 
 def chosen(selector):
     return set(selector.get_support(indices=True).tolist())
+
+
+def as_text(codes):
+    return np.char.add("level ", codes.astype(str))
 
 
 def hidden_pair(kind, seed):
@@ -102,6 +106,62 @@ def test_a_kept_column_displaces_its_copy_and_brings_in_its_partner(rng):
     assert only_copies.ranking_.tolist() == [2, 1]
 
 
+def test_a_spectrum_is_not_a_chain_of_copies(rng):
+    X = rng.normal(size=(200, 1)) + 0.01 * rng.normal(size=(200, 100)).cumsum(axis=1)
+    assert np.count_nonzero(fit(X, X[:, 99] - X[:, 0]).scores_) > 20
+
+
+def test_finds_an_xor_among_more_columns_than_the_network_takes(rng):
+    X = rng.normal(size=(1000, 3000))
+    y = X[:, 700] * X[:, 2900] > 0
+    X[rng.random(X.shape) < 0.1] = np.nan
+    assert chosen(fit(X, y)) == {700, 2900}
+
+
+def test_a_plain_column_beats_noise_with_many_levels_in_few_rows(rng):
+    y = np.arange(150) % 2
+    wins = 0
+    for _ in range(10):
+        frame = pd.DataFrame({"code": as_text(rng.integers(50, size=150)), "marker": rng.normal(y)})
+        wins += chosen(fit(frame, y, k=1)) == {1}
+    assert wins >= 9
+
+
+def test_text_with_many_levels_keeps_its_signal(rng):
+    code = rng.integers(50, size=300)
+    weak = rng.normal(size=300)
+    frame = pd.DataFrame({"code": as_text(code), "weak": weak})
+    assert chosen(fit(frame, rng.normal(size=50)[code] + 0.5 * weak + 0.5 * rng.normal(size=300), k=1)) == {0}
+
+
+def test_ranks_by_hazard_and_not_by_censoring(rng):
+    X = rng.normal(size=(500, 30))
+    lifetime = rng.exponential(np.exp(-0.7 * X[:, 3] - 0.5 * X[:, 8] ** 2))
+    follow_up = rng.exponential(2 * np.exp(1.5 * X[:, 20]))
+    y = np.rec.fromarrays([lifetime <= follow_up, np.minimum(lifetime, follow_up)], names="event,time")
+    X[rng.random(X.shape) < 0.1] = np.nan
+    assert chosen(fit(X, y)) == {3, 8}
+
+
+@pytest.mark.parametrize("confounder", ["site", "time"])
+def test_ranks_given_the_kept_column_so_that_its_stand_ins_lose(confounder, rng):
+    site = rng.integers(6, size=200)
+    time = np.arange(200.0)
+    drift = 2 * (site % 2) - 1 if confounder == "site" else (time - time.mean()) / time.std()
+    frame = pd.DataFrame(rng.normal(size=(200, 100))).add_prefix("x")
+    frame.iloc[:, 2:30] += 1.5 * drift[:, None]
+    frame[confounder] = as_text(site) if confounder == "site" else time
+    y = 2 * drift + 0.4 * (frame["x0"] + frame["x1"]) + rng.normal(size=200)
+    assert chosen(NNFSSelector(k=3, keep=confounder, random_state=0).fit(frame, y)) == {0, 1, 100}
+
+
+def test_auto_gives_four_to_six_columns_where_four_are_true(rng):
+    X = rng.normal(size=(300, 100))
+    selector = fit(X, X[:, :4].sum(axis=1) + rng.normal(size=300) > 0, k="auto")
+    assert chosen(selector) >= {0, 1, 2, 3}
+    assert selector.k_ <= 6
+
+
 def test_groups_stop_it_from_learning_subjects(rng):
     subject = np.repeat(np.arange(24), 25)
     y, found = subject % 2, []
@@ -132,7 +192,7 @@ def test_a_rare_class_counts_even_when_rows_are_sampled_but_one_row_does_not_ste
 def test_text_and_ticked_boxes_beat_a_column_of_many_meaningless_levels(rng):
     colour, ticked = rng.choice(["red", "green", "blue", "grey"], 600), rng.random(600) < 0.4
     frame = pd.DataFrame(rng.normal(size=(600, 5))).add_prefix("noise")
-    frame = frame.assign(code=rng.choice(60, 600).astype(str) + "x", colour=colour, box=np.where(ticked, "yes", None))
+    frame = frame.assign(code=as_text(rng.choice(60, 600)), colour=colour, box=np.where(ticked, "yes", None))
     selector = fit(frame, np.isin(colour, ["red", "blue"]) + 0.8 * ticked + 0.7 * rng.normal(size=600))
     assert selector.get_feature_names_out().tolist() == ["colour", "box"]
     assert selector.absence_share_[-2:].tolist() == [0, 1]
@@ -210,7 +270,7 @@ def test_small_awkward_tables_give_finite_explanations(seed):
 @pytest.mark.parametrize(("columns", "floor"), [(1, 0), (7, 3), (1000, 0), (1200, 300)])
 @pytest.mark.parametrize("n_rows", [10, 100_000])
 def test_the_schedule_removes_every_column_but_the_kept(columns, floor, n_rows):
-    schedule = Recipe.for_table(n_rows, columns, "classification").schedule(columns, floor)
+    schedule = Hyperparameters.for_table(n_rows, columns, "classification").schedule(columns, floor)
     assert sum(leaving for _, leaving in schedule) == columns - floor
 
 

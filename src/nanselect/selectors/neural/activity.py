@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nanselect.preprocessing.columns import Columns, dense
+from nanselect.preprocessing.columns import Columns
 from nanselect.stats.extremes import median_and_reach
+from nanselect.stats.matrices import dense
+from nanselect.stats.scaling import Scaling
 
 BLOCK_CELLS = 1 << 18  # small enough to stay in the processor's cache
 PEAK = 3.0  # no neuron's activity exceeds this, so a column that is rarely on speaks softly
@@ -32,18 +34,7 @@ def compress(values: np.ndarray) -> np.ndarray:
     return np.arcsinh(deviations / np.where(typical > 0, typical, 1)[:, None])
 
 
-def standardise(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Mean 0 and deviation 1 over observed cells, and 0, which is no activity, for a gap."""
-    weights, observed = weights.astype(np.float32), (~np.isnan(values)).astype(np.float32)
-    total = np.maximum(observed @ weights, np.float32(1e-30))
-    centred = np.fmax(values, 0, dtype=np.float32) + np.fmin(values, 0, dtype=np.float32)
-    centred -= (centred @ weights / total)[:, None]
-    centred *= observed
-    spread = np.sqrt(centred**2 @ weights / total)
-    return centred / np.where(spread > 1e-5, spread, np.inf)[:, None]
-
-
 def activity(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Standardised values, scaled down where they would pass `PEAK`."""
-    scaled = standardise(values, weights)
+    """Standardised values, scaled down where they would pass `PEAK`. A gap is 0, which is no activity."""
+    scaled = Scaling.standard(values.T, weights).apply(values.T).T
     return scaled / np.maximum(1, np.abs(scaled).max(axis=1, keepdims=True) / PEAK)

@@ -9,10 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nanselect.preprocessing.columns import ABSENT, Columns
-from nanselect.selectors.neural.activity import PEAK, activity, numeric_blocks, standardise
-from nanselect.selectors.neural.evidence import Evidence, bin_floors
-from nanselect.selectors.neural.rows import Outcome
+from nanselect.preprocessing.columns import Columns
+from nanselect.selectors.neural.activity import PEAK, activity, numeric_blocks
+from nanselect.selectors.neural.screening import Screening
+from nanselect.stats.association import FEWEST_BINS, MOST_BINS
+from nanselect.stats.binning import quantile_bins
+from nanselect.stats.matrices import ABSENT
+from nanselect.stats.scaling import standardised
 
 TEXT_VARIANCE = 2.0  # the most that a text column's neurons have between them, so that many levels are no advantage
 
@@ -26,8 +29,20 @@ class Neurons:
     is_absence: np.ndarray
 
     @classmethod
+    def plain(cls, columns: Columns, positions: np.ndarray, weights: np.ndarray, gap: float) -> np.ndarray:
+        """The values of the neurons that the columns at `positions` have whatever the target."""
+        nothing = Screening.none(columns.n_columns)
+        return cls.read(columns, positions, np.empty(0), weights, nothing, gap).values
+
+    @classmethod
     def read(
-        cls, columns: Columns, positions: np.ndarray, outcome: Outcome, evidence: Evidence, gap: float = 0.0
+        cls,
+        columns: Columns,
+        positions: np.ndarray,
+        signal: np.ndarray,
+        weights: np.ndarray,
+        screening: Screening,
+        gap: float = 0.0,
     ) -> "Neurons":
         """The neurons of the columns at `positions`. `gap=np.nan` marks the gaps, for an autoencoder's targets."""
         # Pages of the spare room are never touched, so they take no memory.
@@ -40,13 +55,17 @@ class Neurons:
             owner.extend([column] * len(neurons))
             is_absence.extend([absence] * len(neurons))
 
-        for column, neurons, gaps in _value_neurons(columns, positions, outcome.weights):
-            if evidence.curved[column]:
-                neurons = np.vstack([neurons, _curve(np.where(gaps, np.nan, neurons[0]), outcome)])
-            if varies := neurons.any():
+        for column, neurons, gaps in _value_neurons(columns, positions, weights):
+            varies = neurons.any()
+            if columns.levels[column]:
+                neurons = neurons * _text_gain(neurons, screening.reliability[column])
+            elif varies and screening.curved[column]:
+                neurons = np.vstack([neurons, *_curve(np.where(gaps, np.nan, neurons[0]), signal, weights)])
+            if varies:
                 add(column, np.where(gaps, np.float32(gap), neurons) if gap else neurons, absence=False)
-            if evidence.absence_tells[column] or not varies:  # a ticked box has nothing but its absence
-                add(column, activity(gaps[None].astype(np.float32), outcome.weights), absence=True)
+            # A ticked box has nothing but its absence.
+            if screening.absence_tells[column] or not varies:
+                add(column, activity(gaps[None].astype(np.float32), weights), absence=True)
         return cls(room[: len(owner)].T, np.array(owner), np.array(is_absence))
 
 
@@ -75,12 +94,23 @@ def _contrasts(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return scale * by_level[codes].T
 
 
-def _curve(values: np.ndarray, outcome: Outcome) -> np.ndarray:
-    """The step function of `values` that best predicts what a straight line leaves of the target."""
-    weights, line = outcome.weights, np.nan_to_num(values)
-    bins = np.sum([mask[0] for mask in bin_floors(values[None])], axis=0)  # 0 for a gap
-    steps = standardise(np.where(bins == 0, np.nan, bins == np.unique(bins)[:, None]), weights)
+def _text_gain(contrasts: np.ndarray, reliability: float) -> float:
+    """Many levels can fit noise, so they are quietened as far as their differences look like luck.
+
+    They are never silenced, since a column that says nothing alone may matter together with another.
+    """
+    return float(np.sqrt(max(reliability, len(contrasts) ** -0.5)))
+
+
+def _curve(values: np.ndarray, signal: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The step function of `values` that best predicts what a line leaves of `signal`; none for two values."""
+    line = np.nan_to_num(values)
+    bins = quantile_bins(values, int(np.clip(round(np.cbrt(len(values))), FEWEST_BINS, MOST_BINS)))
+    if bins.max() < 2:
+        return np.empty((0, len(values)))
+    is_gap = bins < 0
+    steps = standardised(np.where(is_gap[:, None], np.nan, bins[:, None] == np.arange(bins.max() + 1)), weights).T
     steps = steps - np.outer(steps @ (weights * line), line) / (weights @ line**2)
-    fitted = np.linalg.lstsq((steps * weights) @ steps.T, (steps * weights) @ outcome.signal, rcond=1e-4)[0].T @ steps
+    fitted = np.linalg.lstsq((steps * weights) @ steps.T, (steps * weights) @ signal, rcond=1e-4)[0].T @ steps
     leading = np.linalg.eigh((fitted * weights) @ fitted.T)[1][:, -1]
-    return activity(np.where(bins == 0, np.nan, leading @ fitted)[None], weights)
+    return activity(np.where(is_gap, np.nan, leading @ fitted)[None], weights)

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from nanselect.selectors.options import Tunable
+from nanselect.selectors.options import Tunable, check_running
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.targets.base import Task
 
@@ -14,14 +14,12 @@ class NNFSSelector(Tunable):
 
     `X` has the shape (rows, columns). Nothing is imputed: a gap (NaN or None) is an inactive input neuron. Every
     setting of the network follows from the table's size. With `groups`, each subject has one vote, and columns that
-    tell subjects apart but not the target are discounted.
+    tell subjects apart but not the target are discounted. The ranking does not depend on `k`.
 
     Parameters
     ----------
-    k, keep, task, random_state
-        As for every selector. The ranking does not depend on `k`.
     device : str
-        "cpu", a GPU such as "cuda:0", or "auto" for a GPU if there is one. Unchecked on a GPU.
+        "auto" is the CPU. A GPU such as "cuda:0" is used when named, but has not been tested.
     progress : bool or "auto"
         Whether to show a progress bar. "auto" shows one on long fits.
 
@@ -42,6 +40,11 @@ class NNFSSelector(Tunable):
     architecture_ : tuple of int
         The widths of the hidden layers that remained with the chosen columns.
 
+    References
+    ----------
+    Bagherpour and Ebrahimi (2025). Neural Network Feature Selection (NNFS) for Incomplete and High-Dimensional Data.
+    Journal of Algorithms and Computation 57(1), 80-95.
+
     Examples
     --------
     >>> import numpy as np
@@ -53,7 +56,7 @@ class NNFSSelector(Tunable):
     [4, 17]
     """
 
-    tasks: ClassVar[tuple[Task, ...]] = ("classification", "regression", "unsupervised")
+    tasks: ClassVar[tuple[Task, ...]] = ("classification", "regression", "survival", "unsupervised")
 
     device: str = "auto"
     progress: bool | str = "auto"
@@ -65,18 +68,35 @@ class NNFSSelector(Tunable):
             raise AttributeError("architecture_ exists once a fit has trained the network.")
         return tuple(widths[max(0, np.count_nonzero(columns_left[:, 0] >= self.k_) - 1)].tolist())
 
+    def _check_options(self) -> None:
+        from nanselect.selectors.neural.runtime import find_device
+
+        check_running(self.progress)
+        find_device(self.device)
+
     def _rank(self, problem: Problem) -> Ranking:
+        return self._prune(problem, hurry=False)
+
+    def _rank_in_fold(self, problem: Problem) -> Ranking:
+        return self._prune(problem, hurry=True)
+
+    def _prune(self, problem: Problem, hurry: bool) -> Ranking:
         from nanselect.selectors.neural.pruning import rank_by_pruning
         from nanselect.selectors.neural.runtime import running
 
         with running(problem.seed, self.device, self.progress) as runtime:
-            return rank_by_pruning(problem, runtime)
+            return rank_by_pruning(problem, runtime, hurry)
 
 
 class NNFSAutoencoderSelector(NNFSSelector):
     """NNFS that ignores `y`, and keeps the columns from which the table's observed cells are best rebuilt.
 
     Options, attributes, shapes and the treatment of gaps are those of `NNFSSelector`.
+
+    References
+    ----------
+    Bagherpour and Ebrahimi (2025). Neural Network Feature Selection (NNFS) for Incomplete and High-Dimensional Data.
+    Journal of Algorithms and Computation 57(1), 80-95.
 
     Examples
     --------

@@ -1,10 +1,13 @@
 """The selectors for NNFS as published: train one network, then rank each input by the weights attached to it."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-from nanselect.selectors.options import Tunable
+from nanselect.selectors.options import Tunable, check_running
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.targets.base import Task
+
+if TYPE_CHECKING:
+    from nanselect.selectors.neural.published import Design
 
 
 class PaperNNFSSelector(Tunable):
@@ -15,18 +18,21 @@ class PaperNNFSSelector(Tunable):
 
     Parameters
     ----------
-    k, keep, task, random_state
-        As for every selector.
-    depth, width : int
-        The number of hidden layers, and of units in each.
+    depth : int
+        The number of hidden layers.
+    width : int
+        The number of units in each hidden layer.
     hidden_activation : {"tanh", "sigmoid", "relu", "silu", "linear"}
+        The activation of every hidden unit.
     output_activation : {"tanh", "sigmoid", "linear", "softmax"}
         "softmax" trains on cross-entropy and needs classes. The others train on squared error.
     aggregate : {"sum_abs", "norm", "max_abs", "paths"}
         How an input's weights become its score: the sum, Euclidean length or largest of their sizes in the first
         layer, or the products of their sizes summed over every path to an output.
-    device, progress
-        As for `NNFSSelector`.
+    device : str
+        "auto" is the CPU. A GPU such as "cuda:0" is used when named, but has not been tested.
+    progress : bool or "auto"
+        Whether to show a progress bar. "auto" shows one on long fits.
 
     Attributes
     ----------
@@ -38,6 +44,11 @@ class PaperNNFSSelector(Tunable):
         The number of columns and the final training loss. Nothing is pruned, so there is one row.
     architecture_ : tuple of int
         The widths of the hidden layers.
+
+    References
+    ----------
+    Bagherpour and Ebrahimi (2025). Neural Network Feature Selection (NNFS) for Incomplete and High-Dimensional Data.
+    Journal of Algorithms and Computation 57(1), 80-95.
 
     Examples
     --------
@@ -58,19 +69,35 @@ class PaperNNFSSelector(Tunable):
     device: str = "auto"
     progress: bool | str = "auto"
 
+    def _check_options(self) -> None:
+        from nanselect.selectors.neural.runtime import find_device
+
+        check_running(self.progress)
+        find_device(self.device)
+        self._design()
+
+    def _design(self) -> "Design":
+        from nanselect.selectors.neural.published import Design
+
+        return Design(self.depth, self.width, self.hidden_activation, self.output_activation, self.aggregate)
+
     def _rank(self, problem: Problem) -> Ranking:
-        from nanselect.selectors.neural.published import Design, rank_by_weights
+        from nanselect.selectors.neural.published import rank_by_weights
         from nanselect.selectors.neural.runtime import running
 
-        design = Design(self.depth, self.width, self.hidden_activation, self.output_activation, self.aggregate)
         with running(problem.seed, self.device, self.progress) as runtime:
-            return rank_by_weights(problem, design, runtime)
+            return rank_by_weights(problem, self._design(), runtime)
 
 
 class PaperAutoencoderSelector(PaperNNFSSelector):
     """The published autoencoder, which ignores `y` and counts only observed cells in its loss.
 
     Options, attributes, shapes and the treatment of gaps are those of `PaperNNFSSelector`.
+
+    References
+    ----------
+    Bagherpour and Ebrahimi (2025). Neural Network Feature Selection (NNFS) for Incomplete and High-Dimensional Data.
+    Journal of Algorithms and Computation 57(1), 80-95.
 
     Examples
     --------

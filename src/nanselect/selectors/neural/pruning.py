@@ -1,15 +1,17 @@
 """Train, remove the columns that the others can best replace, and repeat. The order of leaving is the ranking."""
 
 import numpy as np
+import torch
 from scipy.optimize import isotonic_regression
 from torch import Tensor
 
-from nanselect.selectors.neural.evidence import relative_strength
 from nanselect.selectors.neural.hidden_units import prune_hidden_units
+from nanselect.selectors.neural.hyperparameters import Hyperparameters
+from nanselect.selectors.neural.linear import among
 from nanselect.selectors.neural.preparation import Start, prepare
-from nanselect.selectors.neural.recipe import Recipe
 from nanselect.selectors.neural.rows import effective_rows, limit_rows, row_weights
 from nanselect.selectors.neural.runtime import Runtime
+from nanselect.selectors.neural.screening import relative_strength
 from nanselect.selectors.neural.surgeon import Surgeon, curvature_root
 from nanselect.selectors.problem import Problem, Ranking
 
@@ -18,13 +20,15 @@ SETTLING_PACE = 0.2
 FIRST_NARROWING = 128  # hidden units are pruned at this many columns, and again each time that they halve
 
 
-def rank_by_pruning(problem: Problem, runtime: Runtime) -> Ranking:
-    problem = limit_rows(problem, runtime.rng)
+def rank_by_pruning(problem: Problem, runtime: Runtime, hurry: bool = False) -> Ranking:
+    problem = limit_rows(problem)
     weights = row_weights(problem)
-    recipe = Recipe.for_table(effective_rows(problem, weights), problem.columns.n_columns, problem.task)
-    path = PruningPath(prepare(problem, weights, recipe, runtime), problem.kept, recipe, runtime)
+    settings = Hyperparameters.for_table(effective_rows(problem, weights), problem.columns.n_columns, problem.task)
+    if hurry:
+        settings = settings.hurried()
+    path = PruningPath(prepare(problem, weights, settings, runtime), problem.kept, settings, runtime)
     # With nothing to remove, one round of training still measures the kept columns.
-    schedule = recipe.schedule(path.n_columns, len(problem.kept)) or [(recipe.warm_up, 0)]
+    schedule = settings.schedule(path.n_columns, len(problem.kept)) or [(settings.warm_up, 0)]
     runtime.bar.total = sum(steps for steps, _ in schedule)
     for steps, leaving in schedule:
         path.advance(steps, leaving)
@@ -34,9 +38,15 @@ def rank_by_pruning(problem: Problem, runtime: Runtime) -> Ranking:
 class PruningPath:
     """A network on its way from all the columns that entered it down to the `kept` ones."""
 
-    def __init__(self, start: Start, kept: np.ndarray, recipe: Recipe, runtime: Runtime) -> None:
-        self.trainer, self.kept, self.recipe, self.runtime = start.trainer, kept, recipe, runtime
-        self.owner, self.is_absence, self.covariance = start.owner, start.is_absence, start.covariance
+    def __init__(self, start: Start, kept: np.ndarray, settings: Hyperparameters, runtime: Runtime) -> None:
+        self.kept = kept
+        self.settings = settings
+        self.runtime = runtime
+        self.trainer = start.trainer
+        self.linear = start.linear
+        self.owner = start.owner
+        self.is_absence = start.is_absence
+        self.covariance = start.covariance
         self.strength = start.strength
         self.removed: list[int] = []
         self.costs, self.absence_costs = np.zeros((2, len(self.strength)))  # in each column's last round
@@ -53,9 +63,9 @@ class PruningPath:
         n_columns = self.n_columns
         self._train(steps)
         loss, errors = self._probe()
-        if n_columns <= self._narrow_at:
+        if self.settings.narrowing and n_columns <= self._narrow_at:
             self._narrow_at = n_columns // 2
-            prune_hidden_units(self.trainer.network, errors, self.recipe.narrowing * loss)
+            prune_hidden_units(self.trainer.network, errors, self.settings.narrowing * loss)
             self.trainer.restart()
             loss, errors = self._probe()
         self.losses.append((n_columns, loss))
@@ -63,7 +73,7 @@ class PruningPath:
         self._remove_columns(leaving, errors[0])
 
     def ranking(self) -> Ranking:
-        """Columns that never entered follow the rest, in order of their evidence alone, with copies last."""
+        """Columns that never entered follow the rest, in order of their strength alone, with copies last."""
         removed, scores = np.array(self.removed, dtype=int), self.costs.copy()
         # Two columns that only work together share the credit, which the first to leave would otherwise take.
         scores[removed] = isotonic_regression(scores[removed]).x
@@ -78,37 +88,48 @@ class PruningPath:
         )
 
     def _train(self, steps: int) -> None:
-        recipe = self.recipe
-        first_rate = recipe.first_rate * min(1, (FULL_RATE_NEURONS / len(self.owner)) ** 0.5)
-        slow = round(steps * recipe.settling)
+        settings = self.settings
+        first_rate = settings.first_rate * min(1, (FULL_RATE_NEURONS / len(self.owner)) ** 0.5)
+        slow = round(steps * settings.settling)
         for count, pace in ((steps - slow, 1.0), (slow, SETTLING_PACE)):
-            self.trainer.train(count, recipe.batch, pace * first_rate, pace * recipe.rate, recipe.decay, recipe.pull)
+            self.trainer.train(
+                count, settings.batch, pace * first_rate, pace * settings.rate, settings.decay, settings.pull
+            )
 
     def _probe(self) -> tuple[float, list[Tensor]]:
         """The loss on a large batch, and errors whose second moment at each layer is the loss's curvature there."""
         network, objective = self.trainer.network, self.trainer.objective
-        rows, inputs = next(self.trainer.batches.draw(1, self.recipe.probe))
+        rows, inputs = next(self.trainer.batches.draw(1, self.settings.probe))
         outputs = network.forward(inputs)
         errors = network.backward(objective.random_error(outputs, rows, self.runtime.signs(*outputs.shape)))
         return objective.loss(outputs, rows), errors
 
-    def _remove_columns(self, count: int, first_errors: Tensor) -> None:
+    def _effects(self, first_errors: Tensor) -> Tensor:
+        """A row for each input neuron, whose squared length is twice the members' mean rise in loss without it."""
         network = self.trainer.network
         by_member = network.first.view(len(self.owner), network.members, -1).transpose(0, 1)
         effects = (by_member @ curvature_root(first_errors)).transpose(0, 1).flatten(1) / network.members**0.5
+        if self.linear is None:
+            return effects
+        share = self.settings.linear / (1 + self.settings.linear)
+        return torch.cat([(1 - share) ** 0.5 * effects, share**0.5 * self.linear.weights()], dim=1)
+
+    def _remove_columns(self, count: int, first_errors: Tensor) -> None:
+        network = self.trainer.network
+        effects = self._effects(first_errors)
         columns, place = np.unique(self.owner, return_inverse=True)
         unaided_costs = np.bincount(place, effects.square().sum(dim=1).cpu().numpy())
         surgeon = Surgeon(effects, self.covariance)
         self.costs[columns] = np.bincount(place, surgeon.costs())
         self.absence_costs[columns] = np.bincount(place, surgeon.costs() * self.is_absence)
 
-        # With few rows, what a column adds to the others is partly luck, so its evidence alone counts too,
+        # With few rows, what a column adds to the others is partly luck, so its strength alone counts too,
         # in proportion to how much of the column the others cannot supply.
         strength = relative_strength(self.strength[columns], len(self.strength))
         variance = np.bincount(place, self.covariance.diagonal().cpu().numpy())
-        prior = (self.recipe.prior * self.costs[columns].mean() * strength / variance)[place]
+        prior = (self.settings.prior * self.costs[columns].mean() * strength / variance)[place]
         # A column that works but could be replaced should outlast one that only fits noise.
-        head_start = np.minimum(unaided_costs, self.recipe.chance_cost)
+        head_start = np.minimum(unaided_costs, self.settings.chance_cost)
         head_start[np.isin(columns, self.kept)] = np.inf
         for _ in range(count):
             cheapest = np.argmin(np.bincount(place, surgeon.costs() + prior * surgeon.novelty()) + head_start)
@@ -118,7 +139,10 @@ class PruningPath:
 
         network.first = surgeon.fold(network.first)
         stays = np.delete(np.arange(len(self.owner)), surgeon.gone)
-        self.owner, self.is_absence = self.owner[stays], self.is_absence[stays]
+        self.owner = self.owner[stays]
+        self.is_absence = self.is_absence[stays]
         neurons = self.runtime.tensor(stays)
-        self.covariance = self.covariance.index_select(0, neurons).index_select(1, neurons)
+        self.covariance = among(self.covariance, neurons)
+        if self.linear is not None:
+            self.linear = self.linear.keep(neurons)
         self.trainer.keep_inputs(neurons)

@@ -8,17 +8,17 @@ import torch
 from torch import Tensor
 
 from nanselect.errors import InputError
-from nanselect.preprocessing.columns import Matrix
-from nanselect.preprocessing.scaling import Scaling
-from nanselect.selectors.neural.evidence import MAX_DENSE_CELLS, Evidence
 from nanselect.selectors.neural.network import ACTIVATIONS, Ensemble
 from nanselect.selectors.neural.objectives import CrossEntropy, Objective, SquaredError
 from nanselect.selectors.neural.preparation import pose_target, strongest
 from nanselect.selectors.neural.rows import balance_classes, limit_rows, row_weights
 from nanselect.selectors.neural.runtime import Runtime
+from nanselect.selectors.neural.screening import MAX_DENSE_CELLS, Screening
 from nanselect.selectors.neural.training import Batches, Trainer
 from nanselect.selectors.options import one_of, whole_number
 from nanselect.selectors.problem import Problem, Ranking
+from nanselect.stats.matrices import Matrix
+from nanselect.stats.scaling import Scaling
 
 BATCH, PROBE_ROWS = 64, 1024
 MIN_ROUND_STEPS, MAX_ROUNDS = 150, 12
@@ -66,13 +66,13 @@ class Design:
 
 
 def rank_by_weights(problem: Problem, design: Design, runtime: Runtime) -> Ranking:
-    problem = limit_rows(problem, runtime.rng)
+    problem = limit_rows(problem)
     weights = row_weights(problem)
     entrants = _entrants(problem, weights, runtime)
     spread = problem.columns.select(entrants).one_hot()
     objective = _objective(problem, spread.values, design.output_activation, runtime)
     inputs = runtime.tensor(Scaling.unit(spread.values).apply(spread.values))
-    sizes = (inputs.shape[1], *[design.width] * design.depth, objective.targets.shape[1])
+    sizes = (inputs.shape[1], *[design.width] * design.depth, objective.n_outputs)
     network = Ensemble.random(sizes, 1, design.hidden_activation, FIRST_SCALE, runtime)
     trainer = Trainer(network, objective, Batches(inputs, balance_classes(problem, weights), runtime))
     loss = _converge(trainer, max(MIN_ROUND_STEPS, len(weights) // BATCH), runtime)  # a round is at least an epoch
@@ -86,12 +86,12 @@ def rank_by_weights(problem: Problem, design: Design, runtime: Runtime) -> Ranki
 
 
 def _entrants(problem: Problem, weights: np.ndarray, runtime: Runtime) -> np.ndarray:
-    """Every column, unless the table is too large to hold densely: then those with the most evidence alone."""
+    """Every column, unless the table is too large to hold densely: then those with the most strength alone."""
     room = int(np.clip(MAX_DENSE_CELLS // len(weights), MIN_ROOM, MAX_ROOM))
     if problem.columns.n_columns <= room:
         return np.arange(problem.columns.n_columns)
-    outcome = pose_target(problem, weights, MIN_ROOM, runtime)[1]
-    return strongest(problem, Evidence.gather(problem.columns, outcome).strength, room)
+    target = pose_target(problem, weights, MIN_ROOM, runtime)[1]
+    return strongest(problem, Screening.of(problem.columns, target, weights).strength, room)
 
 
 def _objective(problem: Problem, table: Matrix, activation: str, runtime: Runtime) -> Objective:

@@ -37,7 +37,8 @@ class Runtime:
 @contextmanager
 def running(seed: int, device: str = "cpu", progress: bool | str = False) -> Iterator[Runtime]:
     """Run on one thread, since the order of a sum, and so the ranking, would otherwise vary with the thread count."""
-    chosen, threads = _find_device(device), torch.get_num_threads()
+    chosen = find_device(device)
+    threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         with (
@@ -50,9 +51,10 @@ def running(seed: int, device: str = "cpu", progress: bool | str = False) -> Ite
         torch.set_num_threads(threads)
 
 
-def _find_device(name: str) -> torch.device:
+def find_device(name: str) -> torch.device:
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        # A fit is thousands of tiny steps, and a GPU would cost each worker a context and each seed its one answer.
+        return torch.device("cpu")
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:

@@ -11,10 +11,10 @@ from torch import Tensor
 
 def curvature_root(errors: Tensor) -> Tensor:
     """For each member, R such that R R' is `G`: the second moment of `errors`, of shape (members, units, rows)."""
-    fisher = (errors @ errors.mT).double() / errors.shape[2]
+    fisher = (errors @ errors.mT).cpu().double() / errors.shape[2]  # Apple's GPUs have no float64
     diagonal = fisher.diagonal(dim1=1, dim2=2)
     diagonal += 1e-4 * diagonal.mean() + 1e-20  # keeps it positive definite under rounding
-    return torch.linalg.cholesky(fisher).float()
+    return torch.linalg.cholesky(fisher).float().to(errors.device)
 
 
 class Surgeon:

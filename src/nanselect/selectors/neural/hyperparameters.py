@@ -1,6 +1,6 @@
 """The settings of one fit, as rules on the table's size. No setting depends on k, so one fit serves every k."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import log, sqrt
 
 import numpy as np
@@ -16,7 +16,7 @@ CONTEST = range(6, 65)  # with this many left the choice is close and matters, s
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Hyperparameters:
     """How to train and prune."""
 
     members: int  # networks in the ensemble
@@ -28,7 +28,8 @@ class Recipe:
     cut: float  # the share of columns that leaves in a round
     probe: int  # rows on which the loss and its curvature are measured
     noise: float  # deviation of the noise on each input neuron
-    prior: float  # weight of a column's evidence alone, against what it adds to the others
+    linear: float  # weight of the linear member, against all the others together
+    prior: float  # weight of a column's strength alone, against what it adds to the others
     chance_cost: float  # a cost of removal that a useless column could reach by luck
     decay: float  # weight decay of the later layers
     pull: float  # group lasso on each input neuron's weights, in units of the first layer's rate
@@ -39,7 +40,7 @@ class Recipe:
     narrowing: float = 0.002  # the share by which the loss may rise each time a hidden layer is pruned
 
     @classmethod
-    def for_table(cls, rows: float, columns: int, task: Task) -> "Recipe":
+    def for_table(cls, rows: float, columns: int, task: Task) -> "Hyperparameters":
         """`rows` is the effective number, after weights, groups and unequal classes."""
         luck = sqrt(log(columns + 1) / rows)  # about the largest correlation that chance gives any column
         effort = float(np.clip(sqrt(rows / ORDINARY_ROWS), 1, MAX_EFFORT))
@@ -54,10 +55,25 @@ class Recipe:
             cut=0.15 / size**1.5,
             probe=round(768 * size**2),
             noise=float(np.clip(25 * luck**2, 0.25 * sqrt(size), 1.3)),
+            linear=100 * luck**2,
             prior=min(3.0, 36 * luck**2),
             chance_cost=3 * luck**2,
             decay=0.5 / effort**2,
             pull=1 / effort**2,
+        )
+
+    def hurried(self) -> "Hyperparameters":
+        """For inner folds, whose rankings only set the number of columns. A fit takes about a quarter of the time."""
+        return replace(
+            self,
+            members=1,
+            warm_up=self.warm_up // 2,
+            steps=self.steps // 2,
+            cut=self.cut * 4 / 3,
+            first_rate=2 * self.first_rate,
+            rate=2 * self.rate,
+            max_columns=CROWD,
+            narrowing=0,
         )
 
     def schedule(self, columns: int, floor: int) -> list[tuple[int, int]]:
