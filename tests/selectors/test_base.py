@@ -101,3 +101,18 @@ def test_a_method_may_choose_no_column():
 
     assert Sceptic().fit_transform(X, Y).shape == (120, 0)
     assert Sceptic(k=3, keep=1).fit(X, Y).get_support(indices=True).tolist() == [1]
+
+
+@pytest.mark.parametrize("name", ["information_gain", "gini", "jmi", "decision_tree", "random_forest"])
+@pytest.mark.parametrize(("n_rows", "n_levels"), [(150, 50), (700, 60)])
+def test_noise_with_many_levels_has_no_advantage_over_other_noise(name, n_rows, n_levels):
+    options = {"n_estimators": 5} if name == "random_forest" else {}
+    n_leading = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        y = rng.integers(2, size=n_rows)
+        frame = pd.DataFrame(rng.normal(size=(n_rows, 9))).add_prefix("x")
+        frame["x0"] += y
+        frame["text"] = [f"L{level}" for level in rng.integers(n_levels, size=n_rows)]
+        n_leading += make_selector(name, k=2, random_state=0, **options).fit(frame, y).get_support()[-1]
+    assert n_leading <= 2

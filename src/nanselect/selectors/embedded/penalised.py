@@ -9,6 +9,7 @@ from sklearn.linear_model import enet_path
 
 from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.embedded.inputs import Inputs
+from nanselect.selectors.levels import without_idle_levels
 from nanselect.selectors.options import Tunable, number
 from nanselect.selectors.problem import Problem, Ranking
 
@@ -71,6 +72,7 @@ class LassoSelector(Tunable):
         return 1
 
     def _rank(self, problem: Problem) -> Ranking:
+        problem = without_idle_levels(problem)
         inputs = Inputs.of(problem, standardise=True, dtype=np.float64, gap=0)
         X, Y = _regression(inputs)
         coefficients = np.zeros((X.shape[1], Y.shape[1]))

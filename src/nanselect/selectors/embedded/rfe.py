@@ -20,6 +20,7 @@ from nanselect.selectors.estimators import (
     steps_of,
     takes_gaps,
 )
+from nanselect.selectors.levels import without_idle_levels
 from nanselect.selectors.named_inputs import fill_numeric_gaps, named_frame, narrowed_to, owners_of_outputs
 from nanselect.selectors.options import check_running, number, progress_bar, whole_number
 from nanselect.selectors.problem import Problem, Ranking
@@ -71,6 +72,8 @@ class RFESelector(Wrapper):
         check_running(self.progress, self.n_jobs)
 
     def _rank(self, problem: Problem) -> Ranking:
+        if self.estimator is None:
+            problem = without_idle_levels(problem)
         inputs = Inputs.of(problem, standardise=self.estimator is None)
         judge = self._judge_by_name(problem) if picks_by_name(self.estimator) else self._judge(inputs)
         alive = np.unique(inputs.owner)

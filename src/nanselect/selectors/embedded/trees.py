@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.embedded.inputs import Inputs
+from nanselect.selectors.levels import without_idle_levels
 from nanselect.selectors.options import Tunable, check_running, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.stats.scaling import standardised
@@ -25,6 +26,7 @@ class TreeSelector(Tunable):
         """An unfitted estimator that will have `feature_importances_`."""
 
     def _rank(self, problem: Problem) -> Ranking:
+        problem = without_idle_levels(problem)
         inputs = Inputs.of(problem, standardise=True)  # trees work in float32, where a large offset would hide all
         y = problem.y if problem.n_classes else standardised(problem.y_as_numbers[:, None])[:, 0]
         weights = None if problem.weights is None else problem.repeats

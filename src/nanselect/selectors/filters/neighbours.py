@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nanselect.selectors.base import WITH_SURVIVAL
+from nanselect.selectors.levels import without_idle_levels
 from nanselect.selectors.options import Tunable, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.selectors.sampling import repeat_by_weight
@@ -92,7 +93,7 @@ class ReliefFSelector(NeighbourFilter):
     def _rank(self, problem: Problem) -> Ranking:
         from nanselect.selectors.filters.neighbour_graph import ScaledRows
 
-        problem, weights = self._sample(problem)
+        problem, weights = self._sample(without_idle_levels(problem))
         spread = problem.columns.one_hot()
         y = problem.y_as_numbers
         low, high = (bound.astype(float) for bound in observed_range(spread.values))

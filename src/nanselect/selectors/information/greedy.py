@@ -8,6 +8,7 @@ import numpy as np
 
 from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.information.counts import Counts, default_bins, redundancy
+from nanselect.selectors.levels import without_idle_levels
 from nanselect.selectors.options import Tunable, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.stats.binning import MAX_BINS
@@ -44,6 +45,7 @@ class InformationSelector(Tunable):
         """Start the method's running sums, given each column's I(F; C) beyond chance and its degrees of freedom."""
 
     def _rank(self, problem: Problem) -> Ranking:
+        problem = without_idle_levels(problem)
         bins = default_bins(problem) if self.bins is None else self.bins
         counts = Counts(problem, problem.columns.binned(bins, problem.repeats_if_weighted))
         information, freedom = counts.relevance()
