@@ -5,27 +5,56 @@ import pytest
 from scipy.stats import spearmanr
 from sklearn import metrics
 
-from nanselect.evaluation.metrics import Metric, Weighting
+from nanselect.errors import InputError
+from nanselect.evaluation.borrowed_scorers import borrowed_score
+from nanselect.evaluation.metrics import Metric
+from nanselect.evaluation.scorers import SCORERS, find_scorer
+from nanselect.evaluation.weighting import Weighting
+from nanselect.models.calibration import softmax
 
-PEERS = {
-    "accuracy": (3, metrics.accuracy_score),
-    "balanced_accuracy": (3, metrics.balanced_accuracy_score),
-    "average_precision": (2, metrics.average_precision_score),
-    "roc_auc": (2, metrics.roc_auc_score),
-    "r2": (0, metrics.r2_score),
-}
+SHARED_WITH_SCIKIT_LEARN = [
+    (name, n_classes)
+    for name, scorer in SCORERS.items()
+    if name in metrics.get_scorer_names()
+    for n_classes in ([0] if "regression" in scorer.tasks else [2] if scorer.needs_two_classes else [2, 3])
+]
 
 
-@pytest.mark.parametrize("name", PEERS)
-@pytest.mark.parametrize("seed", range(3))
-def test_each_weighting_scores_as_scikit_learn_does(name, seed):
-    rng, (n_classes, peer) = np.random.default_rng(seed), PEERS[name]
-    truth = rng.integers(n_classes, size=300) if n_classes else 1e6 + rng.normal(size=300)
-    predicted = (truth + rng.normal(size=300)).round(1)  # rounded, so that scores tie
-    predicted = predicted.round().clip(0, 2) if n_classes == 3 else predicted
-    weighting = Weighting(rng.integers(20, size=300), rng.integers(3, size=(4, 20)).astype(float))
-    expected = [peer(truth, predicted, sample_weight=weights[weighting.units]) for weights in weighting.weights]
-    np.testing.assert_allclose(Metric(name, n_classes, 1).score(truth, predicted, weighting), expected)
+@pytest.mark.parametrize(("name", "n_classes"), SHARED_WITH_SCIKIT_LEARN)
+def test_each_weighting_scores_as_scikit_learn_does(name, n_classes):
+    rng, metric = np.random.default_rng(len(name)), Metric(name, n_classes, 1)
+    if n_classes:
+        truth = rng.integers(n_classes, size=300)
+        scores = 2 * np.eye(n_classes)[truth] + rng.integers(4, size=(300, n_classes))  # whole, so that they tie
+        predicted = metric.as_prediction(scores)
+        given = softmax(scores if n_classes > 2 else np.c_[np.zeros(300), predicted])
+    else:
+        truth = 1e6 + rng.normal(size=300)
+        predicted = given = truth + rng.normal(size=300)
+    for row_weights in None, rng.uniform(0.2, 5, 300):
+        weighting = Weighting(rng.integers(20, size=300), rng.integers(3, size=(2, 20)).astype(float), row_weights)
+        expected = borrowed_score(name, truth, given, weighting)
+        np.testing.assert_allclose(metric.score(truth, predicted, weighting), expected, equal_nan=False)
+
+
+def test_any_other_scorer_name_is_computed_by_scikit_learn():
+    truth, predicted = np.array([1.0, 2, 3, 10]), np.array([1.0, 3, 5, 20])
+    weighting = Weighting(np.arange(4), np.array([[1.0, 1, 1, 0], [0, 1, 0, 3]]))
+    assert Metric("neg_median_absolute_error", 0, 0).score(truth, predicted, weighting).tolist() == [-1, -10]
+    with pytest.raises(InputError, match="Did you mean 'f1_macro'"):
+        find_scorer("f1macro")
+
+
+@pytest.mark.parametrize(
+    "name", ["accuracy", "balanced_accuracy", "f1", "f1_macro", "matthews_corrcoef", "neg_log_loss", "roc_auc"]
+)
+def test_no_blind_guess_beats_chance_and_the_best_one_reaches_it(name):
+    rng, metric, pooled = np.random.default_rng(0), Metric(name, 2, 1), Weighting.pooled(20_000)
+    truth = (rng.random(20_000) < 0.2).astype(int)
+    chance = metric.chance(truth)
+    assert metric.score(truth, metric.blind_guess(truth, None, 20_000, 1), pooled) == pytest.approx(chance, abs=0.01)
+    for share in np.linspace(0, 1, 11):
+        assert metric.score(truth, np.where(rng.random(20_000) < share, 1.0, -1.0), pooled) < chance + 0.02
 
 
 def test_rank_correlation_is_spearmans_and_a_constant_guess_scores_0():

@@ -1,8 +1,10 @@
 """The grid of held-out predictions, on tables with a planted truth."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from nanselect.errors import InputError
 from nanselect.evaluation.design import fit_statistics, split_study
 from nanselect.evaluation.experiment import Experiment
 from nanselect.evaluation.metrics import Metric
@@ -11,6 +13,7 @@ from nanselect.evaluation.rankings import Method, rank_study, subset_sizes
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import Scenario
 from nanselect.missingness.simulation import make_masks
+from nanselect.targets.survival import encode_survival
 
 
 def run(function, experiment, jobs, label):
@@ -26,12 +29,12 @@ def make_experiment(X, y, task="regression", rates=(), **others):
     return Experiment(table, masks, split_study(table, 3, 10_000, 0), 0)
 
 
-def predict(experiment, k, models=("logistic_regression",), metric=None):
+def predict(experiment, k, models=("logistic_regression",), metric=None, **options):
     table = experiment.table
     rankings = rank_study(experiment, "anova", Method("anova", k, {}), run)
     statistics = fit_statistics(table, experiment.masks, experiment.folds, "standard")
     grid = Grid(subset_sizes(table, k, None), models, Metric.for_table(table, metric))
-    return rankings, predict_study(experiment, statistics, [rankings], grid, run)
+    return rankings, predict_study(experiment, statistics, [rankings], grid, run, **options)
 
 
 def test_adjusting_columns_reach_every_model_and_count_toward_no_size():
@@ -58,3 +61,39 @@ def test_a_holdout_does_not_choose_the_recommended_columns():
     held_out = np.arange(300) >= 100
     experiment = make_experiment(X, np.where(held_out, X[:, 7], X[:, 0]), held_out=held_out)
     assert predict(experiment, 1)[0].on_all_rows.best(1).tolist() == [0]
+
+
+def test_gaps_scored_at_one_size_get_the_scores_of_the_whole_grid():
+    X = np.random.default_rng(0).normal(size=(100, 5))
+    experiment = make_experiment(X, X[:, 0] + X[:, 1], rates=[0.3])
+    whole, brief = (predict(experiment, 4, size_for_gaps=each)[1].pooled() for each in (None, lambda _: 2))
+    expected = whole.query("missing_rate == 0 or k == 2 or selector == 'all'")
+    pd.testing.assert_frame_equal(*(each.sort_values("score", ignore_index=True) for each in (brief, expected)))
+
+
+def test_weights_decide_the_columns_the_model_and_the_score():
+    X = np.random.default_rng(0).normal(size=(900, 4))
+    is_heavy = np.arange(900) % 3 == 0
+    y = np.where(is_heavy, X[:, 1], X[:, 3])
+    rankings, predictions = predict(make_experiment(X, y, weights=np.where(is_heavy, 50.0, 1.0)), 1)
+    assert rankings.on_all_rows.best(1).tolist() == [1]
+    assert predictions.pooled()["score"].min() > 0.88
+    assert predict(make_experiment(X, y), 1)[0].on_all_rows.best(1).tolist() == [3]
+
+
+def test_a_time_to_an_event_is_scored_by_concordance_on_the_models_that_serve_it():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 4))
+    time, censored_at = rng.exponential(np.exp(-2 * X[:, 2])), rng.exponential(2, 600)
+    y = encode_survival(time <= censored_at, np.minimum(time, censored_at)).target.values
+    experiment = make_experiment(X, y, task="survival")
+    predictions = predict(experiment, 1, models=["logistic_regression", "svm"])[1]
+    comparable = y["event"][:, None] & (y["time"][:, None] < y["time"])
+    best_possible = (X[:, [2]] > X[:, 2])[comparable].mean()
+    scores = predictions.pooled()
+    assert set(scores["classifier"]) == {"cox_regression"}
+    assert scores["score"].tolist() == pytest.approx([best_possible] * 2, abs=0.01)
+    assert predictions.chance == 0.5
+    assert predictions.notes == ["svm was left out: it cannot serve survival."]
+    with pytest.raises(InputError, match="svm cannot serve survival"):
+        predict(experiment, 1, models=["svm"])

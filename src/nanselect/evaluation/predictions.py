@@ -1,7 +1,7 @@
 """Out-of-fold predictions for the whole grid of selectors, sizes, models and scenarios."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from nanselect.evaluation.references import REFERENCES
 from nanselect.evaluation.requests import Plan, Request
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.evaluation.weighting import Weighting
+from nanselect.missingness.masks import AS_IS
 from nanselect.models.registry import DEFAULT_MODELS, SVM_ROWS, Model, find_model
 
 MAX_CONFIGURATIONS, MAX_PREDICTIONS = 100_000, 500_000_000
@@ -105,10 +106,23 @@ class Predictions:
         return self.grid.assign(score=self.scores(Weighting.pooled(len(self.rows)))[0])
 
 
+# For each configuration, a pair for each fold that gave a result: the held-out predictions, and their details.
+Results = dict[tuple, list[tuple[np.ndarray, dict[str, float]]]]
+
+
 def predict_study(
-    experiment: Experiment, statistics: FoldStatistics, rankings: Sequence[Rankings], grid: Grid, run: Runner
+    experiment: Experiment,
+    statistics: FoldStatistics,
+    rankings: Sequence[Rankings],
+    grid: Grid,
+    run: Runner,
+    size_for_gaps: Callable[[Predictions], int] | None = None,
 ) -> Predictions:
-    table, folds = experiment.table, experiment.folds
+    """Score the whole grid or, given `size_for_gaps`, score simulated gaps at one size only.
+
+    That function picks the size from the predictions for the table as it is.
+    """
+    table = experiment.table
     plan = Plan(experiment, grid.sizes, grid.models_for(table.task), notes=_model_notes(experiment, grid))
     for ranking in rankings:
         plan.add_selector(ranking)
@@ -116,17 +130,37 @@ def predict_study(
     plan.add_baseline()
     plan.add_references(grid.references if table.task != "unsupervised" else ())
 
-    parts: dict[tuple, list[tuple[np.ndarray, dict[str, float]]]] = defaultdict(list)
-    for request, result in zip(plan.requests, _fit_once_each(plan, statistics, grid, run), strict=True):
-        for name, predicted in ({"Scoring": result} if isinstance(result, Failure) else result).items():
-            scenario = request.scenario
+    def score(requests: list[Request], label: str) -> Results:
+        return _collect(plan, requests, _fit_once_each(experiment, requests, statistics, grid, run, label), grid.metric)
+
+    with_gaps = [request for request in plan.requests if request.scenario != AS_IS]
+    if size_for_gaps is None or not with_gaps:
+        return _assemble(plan, score(plan.requests, "Scoring subsets"), grid.metric)
+    results = score([request for request in plan.requests if request.scenario == AS_IS], "Scoring subsets")
+    size = size_for_gaps(_assemble(plan, results, grid.metric))
+    wanted = [request for request in with_gaps if request.k == size or request.selector in REFERENCES]
+    return _assemble(plan, results | score(wanted, "Scoring with simulated gaps"), grid.metric)
+
+
+def _collect(plan: Plan, requests: list[Request], outcomes: list, metric: Metric) -> Results:
+    """The fits' predictions by configuration. Their failures go to the plan."""
+    results: Results = defaultdict(list)
+    for request, outcome in zip(requests, outcomes, strict=True):
+        for name, predicted in ({"Scoring": outcome} if isinstance(outcome, Failure) else outcome).items():
             if isinstance(predicted, Failure):
                 plan.failures.append(f"{name} failed: {predicted.message}")
                 continue
-            held_out, trained = np.split(predicted, [len(folds[request.fold].test)])
-            key = (request.selector, name, scenario.rate, request.k, scenario.mechanism)
-            parts[key].append((held_out, _details(experiment, request, trained, grid.metric)))
-    whole = {key: by_fold for key, by_fold in parts.items() if len(by_fold) == len(folds)}
+            held_out, trained = np.split(predicted, [len(plan.experiment.folds[request.fold].test)])
+            key = (request.selector, name, request.scenario.rate, request.k, request.scenario.mechanism)
+            results[key].append((held_out, _details(plan.experiment, request, trained, metric)))
+    return results
+
+
+def _assemble(plan: Plan, results: Results, metric: Metric) -> Predictions:
+    experiment = plan.experiment
+    table = experiment.table
+    folds = experiment.folds
+    whole = {key: by_fold for key, by_fold in results.items() if len(by_fold) == len(folds)}
     failures, warnings, notes = (list(dict.fromkeys(lines)) for lines in (plan.failures, plan.warnings, plan.notes))
     if not any(selector not in REFERENCES and not rate for selector, _, rate, *_ in whole):
         raise InputError("No selector gave a result. " + " ".join([*failures, *warnings, *notes[::-1]][:2]))
@@ -134,7 +168,7 @@ def predict_study(
     rows = np.concatenate([fold.test for fold in folds])
     values = [np.concatenate([held_out for held_out, _ in by_fold]) for by_fold in whole.values()]
     no_columns = np.concatenate(
-        [predict_without_columns(experiment, number, grid.metric, len(fold.test)) for number, fold in enumerate(folds)]
+        [predict_without_columns(experiment, number, metric, len(fold.test)) for number, fold in enumerate(folds)]
     )
     return Predictions(
         grid=pd.DataFrame(list(whole), columns=DIMENSIONS),
@@ -143,7 +177,7 @@ def predict_study(
         rows=rows,
         folds=np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]),
         truth=table.y[rows] if table.task != "unsupervised" else no_columns,
-        metric=grid.metric,
+        metric=metric,
         failures=failures,
         warnings=warnings,
         notes=notes,
@@ -152,16 +186,18 @@ def predict_study(
     )
 
 
-def _fit_once_each(plan: Plan, statistics: FoldStatistics, grid: Grid, run: Runner) -> list:
+def _fit_once_each(
+    experiment: Experiment, requests: list[Request], statistics: FoldStatistics, grid: Grid, run: Runner, label: str
+) -> list:
     """A result for each request. Selectors often agree on a subset, and the order of its columns does not matter."""
     jobs, keys = {}, []
-    for _, _, scenario, fold, columns, models, projection in plan.requests:
-        columns = plan.experiment.with_adjusting(columns)
+    for _, _, scenario, fold, columns, models, projection in requests:
+        columns = experiment.with_adjusting(columns)
         keys.append((scenario, fold, columns.tobytes(), models, projection))
         scoring = Scoring(models, grid.metric, projection, grid.training_scores)
         jobs[keys[-1]] = (scenario, fold, columns, statistics[scenario, fold].select(columns), scoring)
     slowest_first = sorted(jobs, key=lambda key: -len(key[2]))
-    results = run(predict_subset, plan.experiment, [jobs[key] for key in slowest_first], "Scoring subsets")
+    results = run(predict_subset, experiment, [jobs[key] for key in slowest_first], label)
     by_key = dict(zip(slowest_first, results, strict=True))
     return [by_key[key] for key in keys]
 

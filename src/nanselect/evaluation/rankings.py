@@ -11,9 +11,8 @@ from nanselect.evaluation.experiment import Experiment, Failure, Runner
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import AS_IS, Scenario
 from nanselect.selectors.registry import make_selector
-from nanselect.selectors.sizing import MAX_AUTO_K
+from nanselect.selectors.sizing import MAX_AUTO_K, ladder
 
-SIZES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30)
 EXPLANATIONS = ("absence_share_", "loss_path_", "architecture_")
 
 
@@ -65,7 +64,7 @@ def subset_sizes(table: StudyTable, k: int | None, sizes: list[int] | None) -> l
     # Every column reconstructs itself, so without a target the largest size always wins: stop it at half.
     default = MAX_AUTO_K if table.task != "unsupervised" else min(MAX_AUTO_K, -(-n_candidates // 2))
     largest = k or default + n_kept
-    wanted = [size for size in SIZES if size < largest] + [largest] if sizes is None else [*sizes, k or sizes[0]]
+    wanted = ladder(largest) if sizes is None else [*sizes, k or sizes[0]]
     return sorted({min(max(size, n_kept), n_candidates) for size in wanted})
 
 
