@@ -93,8 +93,8 @@ def test_a_wide_table_gives_the_same_linear_model_in_the_span_of_its_rows():
     assert np.corrcoef(MODELS["logistic_regression"].outputs(training, new)[:, 0], expected)[0, 1] > 0.999
 
 
-@pytest.mark.parametrize("model", ["random_forest", "xgboost"])
-def test_trees_learn_from_absence(model):
+@pytest.mark.parametrize("model", ["random_forest", "xgboost", "neural_network"])
+def test_trees_and_the_network_learn_from_absence(model):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=300)
     values = np.where(y == 1, np.nan, rng.normal(size=300)).astype(np.float32)[:, None]

@@ -49,7 +49,9 @@ def prepare_training(
     inputs, values = ModelInputs.fit_transform(cells, statistics, by_target, effects)
     stratum_totals = np.bincount(table.strata[fold.train], experiment.weights(fold.train))
     coding, coded, weights = code_target(target, weights, metric.scorer.goal, stratum_totals)
-    return inputs, coding, Training(values, coded, weights, experiment.seed)
+    subjects = None if groups is None else np.unique(groups, return_inverse=True)[1]
+    is_standardised = bool(np.isnan(statistics.gap))
+    return inputs, coding, Training(values, coded, weights, experiment.seed, subjects, is_standardised)
 
 
 def predict_subset(

@@ -14,7 +14,6 @@ from nanselect.models.calibration import softmax
 from nanselect.stats.extremes import is_ruled_by_extremes
 
 RARE_SHARE = 0.15
-METRICS = {"any": tuple(SCORERS)}
 
 
 @dataclass(frozen=True)

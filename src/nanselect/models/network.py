@@ -1,5 +1,6 @@
 """A network with one hidden layer, trained by Adam.
 
+As in NNFS, a gap is an inactive input, and a column whose absence predicts the target gets an input for that.
 At this size a step is mostly Python overhead, so all weights share one vector and are updated together.
 """
 
@@ -11,28 +12,62 @@ from nanselect.models.training import Training
 HIDDEN = 64
 BATCH = 128
 STEP_SIZE = 0.01
-PENALTY = 0.1  # on squared weights, as scikit-learn's alpha
-EPOCHS, MIN_STEPS, MAX_STEPS = 25, 200, 1500
-
-
-def training_steps(n_rows: int) -> int:
-    return int(np.clip(EPOCHS * n_rows // BATCH, MIN_STEPS, MAX_STEPS))
+EPOCHS = 25
+MIN_STEPS = 200
+MAX_STEPS = 1500
+MIN_PENALTY = 0.1  # on squared weights, as scikit-learn's alpha
+PRIOR_ROWS = 500  # the penalty is 1 at this many rows and inversely proportional to them, as a fixed prior's is
+ABSENCE_LEVEL = 0.05  # the chance that any column gets an input for its absence by luck
+MAX_ACTIVITY = 3  # of that input, so that a rare gap speaks softly
 
 
 def fit_network(training: Training) -> Network:
-    n_rows, n_columns = training.values.shape
+    n_rows = len(training.values)
+    telling = _telling_gaps(training)
+    absent = np.isnan(training.values[:, telling])
+    share = absent.mean(axis=0)
+    scale = np.minimum(1 / absent.std(axis=0), MAX_ACTIVITY)
+    inputs = np.hstack([training.compact, (absent - share) * scale, np.ones((n_rows, 1))], dtype=np.float32)
+
+    first, second, bias = _train(inputs, training)
+    by_value, by_absence, hidden_bias = np.split(first, [training.compact.shape[1], -1])
+    by_absence = by_absence * scale[:, None]
+    hidden_bias = hidden_bias[0] - share @ by_absence
+    return Network(training.widen(by_value), telling, by_absence, hidden_bias, second.T, bias[:, 0])
+
+
+def _telling_gaps(training: Training) -> np.ndarray:
+    """The inputs whose gaps are related to the target."""
+    is_gap = np.isnan(training.values)
+    gappy = np.flatnonzero(is_gap.any(axis=0) & ~is_gap.all(axis=0))
+    if not len(gappy):
+        return gappy
+    p_values = training.target.associate(training.values[:, gappy], groups=training.groups).absence.p_values
+    return gappy[p_values < ABSENCE_LEVEL / len(gappy)]
+
+
+def _penalty(training: Training) -> float:
+    if not training.is_standardised:
+        return MIN_PENALTY  # the prior is one for inputs of deviation 1
+    effective_rows = training.weights.sum() ** 2 / (training.weights @ training.weights)
+    return max(float(PRIOR_ROWS / effective_rows), MIN_PENALTY)
+
+
+def _train(inputs: np.ndarray, training: Training) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The layers of `_layers`. The last of `inputs` is 1, for the hidden units' bias."""
+    n_rows, n_inputs = inputs.shape
     n_classes = training.n_classes
-    rng = np.random.default_rng(training.seed)
-    inputs = np.hstack([training.compact, np.ones((n_rows, 1), np.float32)])  # the last input is the bias
     wanted = (np.eye(n_classes)[training.y].T if n_classes else training.y[None, :]).astype(np.float32)
-    n_inputs, n_outputs = inputs.shape[1], len(wanted)
+    n_outputs = len(wanted)
     weights, gradient, momentum, variance = np.zeros((4, (n_inputs + n_outputs) * HIDDEN + n_outputs), np.float32)
     first, second, bias = _layers(weights, n_inputs, n_outputs)
     first_gradient, second_gradient, bias_gradient = _layers(gradient, n_inputs, n_outputs)
-    first[:] = rng.uniform(-1, 1, first.shape) * np.sqrt(6 / (n_columns + HIDDEN))
+    rng = np.random.default_rng(training.seed)
+    first[:] = rng.uniform(-1, 1, first.shape) * np.sqrt(6 / (training.values.shape[1] + HIDDEN))
     second[:] = rng.uniform(-1, 1, second.shape) * np.sqrt(6 / (n_outputs + HIDDEN))
 
-    n_steps = training_steps(n_rows)
+    penalty = _penalty(training)
+    n_steps = int(np.clip(EPOCHS * n_rows // BATCH, MIN_STEPS, MAX_STEPS))
     batches = rng.choice(n_rows, (n_steps, BATCH), p=training.weights / training.weights.sum())
     for step, rows in enumerate(batches, start=1):
         batch = inputs[rows]
@@ -45,16 +80,17 @@ def fit_network(training: Training) -> Network:
         np.matmul(error, hidden, out=second_gradient)
         error.sum(axis=1, keepdims=True, out=bias_gradient)
         np.matmul(batch.T, np.dot(error.T, second) * (hidden > 0), out=first_gradient)
-        gradient += PENALTY * weights
+        gradient += penalty * weights
         momentum += 0.1 * (gradient - momentum)
         variance += 0.001 * (gradient * gradient - variance)
         size = STEP_SIZE * min(1, 3 * (1 - step / n_steps)) * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
         # Adding and removing a little flushes dying weights to 0 before they become slow subnormal numbers.
         weights -= size * momentum / (np.sqrt(variance) + 1e-6) - 1e-9
         weights -= 1e-9
-    return Network(training.widen(first[:-1]), first[-1], second.T, bias[:, 0])
+    return first, second, bias
 
 
 def _layers(vector: np.ndarray, n_inputs: int, n_outputs: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Views of the first layer's weights, the second's, and the outputs' bias."""
     first, second, bias = np.split(vector, [n_inputs * HIDDEN, (n_inputs + n_outputs) * HIDDEN])
     return first.reshape(n_inputs, HIDDEN), second.reshape(n_outputs, HIDDEN), bias.reshape(n_outputs, 1)

@@ -47,12 +47,15 @@ class Network:
     kind: ClassVar[str] = "network"
 
     hidden_weights: np.ndarray  # (inputs, hidden units)
+    telling_gaps: np.ndarray  # the inputs whose absence is an input too
+    gap_weights: np.ndarray  # (those inputs, hidden units)
     hidden_bias: np.ndarray
     weights: np.ndarray  # (hidden units, outputs)
     bias: np.ndarray
 
     def outputs(self, values: np.ndarray) -> np.ndarray:
-        return np.maximum(gaps_at_zero(values) @ self.hidden_weights + self.hidden_bias, 0) @ self.weights + self.bias
+        hidden = gaps_at_zero(values) @ self.hidden_weights + np.isnan(values[:, self.telling_gaps]) @ self.gap_weights
+        return np.maximum(hidden + self.hidden_bias, 0) @ self.weights + self.bias
 
 
 @dataclass(frozen=True)

@@ -70,10 +70,3 @@ class StoredSelection(BaseModel):
 
 def selection_file(path: Path) -> Path:
     return path / "selection.json" if path.is_dir() else path
-
-
-def apply_selection(raw: Any, selection: StoredSelection) -> tuple[pd.DataFrame, dict[str, Any]]:
-    from nanselect.models.stored_model import StoredModel
-
-    applied = StoredModel(selection).apply(raw)
-    return applied.selected, applied.checks

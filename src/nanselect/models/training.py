@@ -15,6 +15,8 @@ class Training:
     target: Target  # class codes from 0 with none skipped, a standardised quantity, or times and events
     weights: np.ndarray  # mean 1
     seed: int
+    groups: np.ndarray | None = None  # codes from 0
+    is_standardised: bool = True  # not under the paper's scaling to (0, 1]
 
     @property
     def y(self) -> np.ndarray:
