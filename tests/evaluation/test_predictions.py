@@ -29,12 +29,12 @@ def make_experiment(X, y, task="regression", rates=(), **others):
     return Experiment(table, masks, split_study(table, 3, 10_000, 0), 0)
 
 
-def predict(experiment, k, models=("logistic_regression",), metric=None, **options):
+def predict(experiment, k, models=("logistic_regression",), metric=None, winning_size=None):
     table = experiment.table
     rankings = rank_study(experiment, "anova", Method("anova", k, {}), run)
     statistics = fit_statistics(table, experiment.masks, experiment.folds, "standard")
-    grid = Grid(subset_sizes(table, k, None), models, Metric.for_table(table, metric))
-    return rankings, predict_study(experiment, statistics, [rankings], grid, run, **options)
+    grid = Grid(subset_sizes(table, k, None), models, Metric.for_table(table, metric), gaps_at_every_size=False)
+    return rankings, predict_study(experiment, statistics, [rankings], grid, run, winning_size)
 
 
 def test_adjusting_columns_reach_every_model_and_count_toward_no_size():
@@ -66,7 +66,7 @@ def test_a_holdout_does_not_choose_the_recommended_columns():
 def test_gaps_scored_at_one_size_get_the_scores_of_the_whole_grid():
     X = np.random.default_rng(0).normal(size=(100, 5))
     experiment = make_experiment(X, X[:, 0] + X[:, 1], rates=[0.3])
-    whole, brief = (predict(experiment, 4, size_for_gaps=each)[1].pooled() for each in (None, lambda _: 2))
+    whole, brief = (predict(experiment, 4, winning_size=each)[1].pooled() for each in (None, lambda _: 2))
     expected = whole.query("missing_rate == 0 or k == 2 or selector == 'all'")
     pd.testing.assert_frame_equal(*(each.sort_values("score", ignore_index=True) for each in (brief, expected)))
 

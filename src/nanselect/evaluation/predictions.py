@@ -34,6 +34,7 @@ class Grid:
     metric: Metric
     references: Sequence[str] = ()
     training_scores: bool = False
+    gaps_at_every_size: bool = True  # otherwise, simulated gaps are scored at the winning size alone
 
     def models_for(self, task: str) -> tuple[Model, ...]:
         """The models that can serve the task. Only our default ones are left out without an error."""
@@ -116,12 +117,9 @@ def predict_study(
     rankings: Sequence[Rankings],
     grid: Grid,
     run: Runner,
-    size_for_gaps: Callable[[Predictions], int] | None = None,
+    winning_size: Callable[[Predictions], int] | None = None,
 ) -> Predictions:
-    """Score the whole grid or, given `size_for_gaps`, score simulated gaps at one size only.
-
-    That function picks the size from the predictions for the table as it is.
-    """
+    """Unless the grid has gaps at every size, `winning_size` picks one from the scores on the table as it is."""
     table = experiment.table
     plan = Plan(experiment, grid.sizes, grid.models_for(table.task), notes=_model_notes(experiment, grid))
     for ranking in rankings:
@@ -134,10 +132,10 @@ def predict_study(
         return _collect(plan, requests, _fit_once_each(experiment, requests, statistics, grid, run, label), grid.metric)
 
     with_gaps = [request for request in plan.requests if request.scenario != AS_IS]
-    if size_for_gaps is None or not with_gaps:
+    if grid.gaps_at_every_size or winning_size is None or not with_gaps:
         return _assemble(plan, score(plan.requests, "Scoring subsets"), grid.metric)
     results = score([request for request in plan.requests if request.scenario == AS_IS], "Scoring subsets")
-    size = size_for_gaps(_assemble(plan, results, grid.metric))
+    size = winning_size(_assemble(plan, results, grid.metric))
     wanted = [request for request in with_gaps if request.k == size or request.selector in REFERENCES]
     return _assemble(plan, results | score(wanted, "Scoring with simulated gaps"), grid.metric)
 

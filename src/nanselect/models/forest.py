@@ -10,12 +10,14 @@ import numpy as np
 
 from nanselect.models.predictors import Trees, log_shares
 from nanselect.models.training import Training
-from nanselect.models.tree_kernel import GAP, grow_tree
+from nanselect.stats.tree_kernel import GAP, grow_tree
 
 N_TREES = 100
 REGRESSION_LEAF = 3
 MAX_DRAWS = 20_000  # for one tree, which bounds the size of a stored forest
 NO_SPLITS = np.empty((0, 4), np.int32)
+NO_GAINS = np.empty(0)
+ANY_DEPTH = -1
 
 
 def forest_outputs(training: Training, values: np.ndarray) -> np.ndarray:
@@ -23,7 +25,7 @@ def forest_outputs(training: Training, values: np.ndarray) -> np.ndarray:
     bins = _binned(np.r_[training.values, values], edges)
     votes = np.zeros((len(values), max(training.n_classes, 1)))
     for arguments in _tree_arguments(training):
-        grow_tree(bins, *arguments, votes, NO_SPLITS)
+        grow_tree(bins, *arguments, votes, NO_SPLITS, ANY_DEPTH, NO_GAINS)
     return log_shares(votes / N_TREES) if training.n_classes else votes / N_TREES
 
 
@@ -39,7 +41,7 @@ def fit_forest(training: Training) -> Trees:
     for arguments in _tree_arguments(training):
         node_values = np.zeros((most_nodes, n_outputs))
         splits = np.full((most_nodes, 4), -1, np.int32)
-        n_nodes = grow_tree(bins, *arguments, node_values, splits)
+        n_nodes = grow_tree(bins, *arguments, node_values, splits, ANY_DEPTH, NO_GAINS)
         splits = splits[:n_nodes]
         is_leaf = splits[:, 0] < 0
         mixed = np.flatnonzero(is_leaf & (node_values[:n_nodes].max(axis=1) != 1))

@@ -26,7 +26,8 @@ def plan_grid(table: StudyTable, gaps: Missingness, settings: Evaluation) -> Gri
     """It needs only the table, so it runs, and refuses a bad grid, before any selector is fitted."""
     sizes = subset_sizes(table, settings.k, settings.sizes)
     metric = Metric.for_table(table, settings.metric)
-    grid = Grid(sizes, settings.classifiers, metric, settings.references, settings.training_scores)
+    is_spelled_out = settings.sizes is not None or gaps.missing_rates is not None
+    grid = Grid(sizes, settings.classifiers, metric, settings.references, settings.training_scores, is_spelled_out)
     n_scenarios = 1 + len(scenarios_for(table.features, gaps.missing_rates, gaps.mechanisms))
     grid.check(table, len(settings.selectors or []), n_scenarios)
     return grid
@@ -43,7 +44,10 @@ def predict_held_out(
     *rankings: Rankings,
 ) -> Predictions:
     experiment = Experiment(table, masks, folds, settings.seed)
-    return predict_study(experiment, statistics, rankings, grid, Workers(execution, settings.classifiers))
+    run = Workers(execution, settings.classifiers)
+    return predict_study(
+        experiment, statistics, rankings, grid, run, lambda as_is: pick_winner(table, as_is, settings).k
+    )
 
 
 def pick_winner(table: StudyTable, predictions: Predictions, settings: Evaluation) -> Headline:

@@ -1,4 +1,4 @@
-"""Growing one tree of the forest, compiled."""
+"""Growing one tree of a forest, compiled."""
 
 import numpy as np
 
@@ -19,11 +19,15 @@ def grow_tree(
     random: int,
     votes: np.ndarray,
     splits: np.ndarray,
+    max_depth: int,
+    gains: np.ndarray,
 ) -> int:
     """Grow one tree on the drawn rows, add its prediction for the held-out rows to `votes`, and count its nodes.
 
     `bins` has the training rows first. If `splits` has room, the tree is kept instead: a node's column, cut, side
     for gaps and left child go into its row of `splits`, and a leaf's prediction into its row of `votes`.
+    If `gains` has an entry for each column, the fall in squared error at each of its splits is added there.
+    A negative `max_depth` sets no limit.
     """
     is_kept = len(splits) > 0
     n_train, n_outputs = len(draws), votes.shape[1]
@@ -39,10 +43,10 @@ def grow_tree(
     n_drawn = n_rows - (bins.shape[1] - n_train)
     n_nodes = 1
     # Each node has its own random state, so a branch that is skipped leaves the others as they would have been.
-    nodes, picks = [(0, n_drawn, n_drawn, n_rows, random, 0)], np.empty(len(columns), np.int64)
+    nodes, picks = [(0, n_drawn, n_drawn, n_rows, random, 0, 0)], np.empty(len(columns), np.int64)
     while nodes:
-        start, stop, held_start, held_stop, random, node = nodes.pop()
-        if held_start == held_stop and not is_kept:
+        start, stop, held_start, held_stop, random, node, depth = nodes.pop()
+        if held_start == held_stop and not is_kept and not len(gains):
             continue  # no held-out row comes here, so the branch would change nothing
         weight, pure, first = 0.0, True, rows[start]
         total[:] = 0
@@ -57,7 +61,7 @@ def grow_tree(
 
         best, best_column, best_cut, best_gaps_left = -1.0, -1, 0, False
         varied = n_picked = 0
-        for place in range(0 if pure or weight < 2 * min_leaf else len(columns)):
+        for place in range(0 if pure or depth == max_depth or weight < 2 * min_leaf else len(columns)):
             random = random * 48271 % 2147483647  # a Lehmer generator: enough to shuffle columns
             pick = place + random % (len(columns) - place)
             columns[place], columns[pick] = columns[pick], columns[place]
@@ -104,6 +108,8 @@ def grow_tree(
                 for index in present[:n_present]:
                     votes[row - n_train, index] += total[index] / weight
             continue
+        if len(gains):
+            gains[best_column] += best - (total**2).sum() / weight
         middle = _partition(rows, start, stop, bins[best_column], best_cut, best_gaps_left)
         held_middle = _partition(rows, held_start, held_stop, bins[best_column], best_cut, best_gaps_left)
         if is_kept:
@@ -111,8 +117,8 @@ def grow_tree(
             splits[node, 1] = best_cut
             splits[node, 2] = best_gaps_left
             splits[node, 3] = n_nodes
-        nodes.append((start, middle, held_start, held_middle, random, n_nodes))
-        nodes.append((middle, stop, held_middle, held_stop, random * 16807 % 2147483647, n_nodes + 1))
+        nodes.append((start, middle, held_start, held_middle, random, n_nodes, depth + 1))
+        nodes.append((middle, stop, held_middle, held_stop, random * 16807 % 2147483647, n_nodes + 1, depth + 1))
         n_nodes += 2
     return n_nodes
 
