@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PARAMS ?=
 
-.PHONY: run test viz
+.PHONY: run test viz docs
 
 run: .venv/installed
 	$(BIN)/kedro run $(if $(PARAMS),--params "$(PARAMS)")
@@ -16,6 +16,10 @@ test: .venv/installed
 
 viz: .venv/installed
 	$(BIN)/kedro viz run $(if $(PARAMS),--params "$(PARAMS)")
+
+docs: .venv/installed
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[docs]"
+	$(BIN)/mkdocs build
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

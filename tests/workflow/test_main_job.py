@@ -25,7 +25,7 @@ def test_the_default_job_from_the_command_line(project):
     assert project.read("ranking.csv")["column"][:2].tolist() == summary["selected"]
     assert summary["headline"] in printed
     assert printed.strip().endswith("report.html")
-    assert all(" jobs" in line for line in progress.splitlines()), "a run is quiet apart from its progress"
+    assert all(" job" in line for line in progress.splitlines()), "a run is quiet apart from its progress"
 
 
 def test_scores_match_a_plain_scikit_learn_loop(project):

@@ -3,6 +3,9 @@
 import os
 import threading
 import time
+from contextlib import suppress
+
+import psutil
 
 
 def start_worker(parent: int) -> None:
@@ -15,6 +18,8 @@ def start_worker(parent: int) -> None:
 
 def _stop_with(parent: int) -> None:
     """A run that is killed cannot stop its workers, so they watch for it."""
-    while os.getppid() == parent or os.name == "nt":
-        time.sleep(1)
+    with suppress(psutil.NoSuchProcess):
+        run = psutil.Process(parent)
+        while run.is_running() and run.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(1)
     os._exit(1)

@@ -20,6 +20,7 @@ from nanselect.study.cache import FitCache
 from nanselect.study.settings import Work
 from nanselect.study.versions import code_version, plugin_version
 from nanselect.study.worker_process import start_worker
+from nanselect.tables.names import counted
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ class Workers:
         self._log_failures(label, results)
         if self.execution.progress:
             cached = f", {len(jobs) - len(todo)} from the cache" if len(todo) < len(jobs) else ""
-            print(f"{label}: {len(jobs)} jobs{cached}, {time.perf_counter() - start:.1f} s", file=sys.stderr)
+            print(f"{label}: {counted(len(jobs), 'job')}{cached}, {time.perf_counter() - start:.1f} s", file=sys.stderr)
         return results
 
     def _cache(self) -> FitCache | None:
