@@ -1,17 +1,23 @@
-"""Published selectors at their default settings, for `yardstick.py`. Each returns column positions, best first.
+"""Published selectors at their default settings, for `yardstick.py` and `nnfs_applied.py`.
 
-A peer that refuses gaps gets standardised columns with gaps at the mean. fastcan, mrmr-selection and lassonet are not
+Each returns column positions, best first; those in `SIZED` also return how many they chose. A peer that refuses gaps
+gets standardised columns with gaps at the mean. abess, catboost, fastcan, mrmr-selection and lassonet are not
 dependencies of nanselect; install them apart from it, since LassoNet's requirements downgrade pandas.
 """
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.feature_selection import f_classif, f_regression, mutual_info_classif, mutual_info_regression
+from sklearn.linear_model import LassoCV, LogisticRegressionCV
 
+from nanselect import make_selector
 from nanselect.stats.scaling import Scaling
+
+MAX_DEVIATIONS = 5  # linear peers get winsorised columns, as a careful user would give them
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,9 @@ class Training:
 
     def filled(self) -> np.ndarray:
         return Scaling.standard(self.X).apply(self.X)
+
+    def winsorised(self) -> np.ndarray:
+        return self.filled().clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
 
 
 def best_first(scores: np.ndarray) -> np.ndarray:
@@ -99,4 +108,76 @@ def lassonet(data: Training) -> np.ndarray:
     return best_first(model.feature_importances_.numpy())
 
 
-PEERS = {p.__name__: p for p in (random, anova, mutual_info, forest, forest_rfe, xgboost, fastcan, mrmr, lassonet)}
+def catboost(data: Training) -> np.ndarray:
+    """`select_features` in three steps of 100 trees; its default of 1,000 takes minutes on a wide table."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    kind = CatBoostRegressor if data.is_regression else CatBoostClassifier
+    model = kind(iterations=100, border_count=32, thread_count=1, random_seed=data.seed, allow_writing_files=False)
+    found = model.select_features(
+        data.X,
+        data.y,
+        features_for_select=range(data.X.shape[1]),
+        num_features_to_select=min(data.sizes),
+        steps=3,
+        train_final_model=False,
+        logging_level="Silent",
+    )
+    return np.r_[found["selected_features"], found["eliminated_features"][::-1]]
+
+
+def _by_coefficient(weights: np.ndarray, data: Training) -> tuple[np.ndarray, int]:
+    """The model's columns by their weights, then the others by the F-test."""
+    fallback = anova(data)
+    return fallback[best_first(weights[fallback])], max(1, np.count_nonzero(weights))
+
+
+def lasso(data: Training) -> tuple[np.ndarray, int]:
+    """The cross-validated lasso. With more than two classes, each is fitted against the rest."""
+    X = data.winsorised()
+    if data.is_regression:
+        return _by_coefficient(np.abs(LassoCV(alphas=30, eps=0.01, tol=1e-3).fit(X, data.y).coef_), data)
+    penalties = np.logspace(-2, 1, 7)
+    model = LogisticRegressionCV(
+        Cs=penalties, l1_ratios=[1], solver="liblinear", scoring="neg_log_loss", random_state=0
+    )
+    labels = [1] if data.y.max() == 1 else np.unique(data.y)
+    return _by_coefficient(sum(np.abs(model.fit(X, data.y == label).coef_).ravel() for label in labels), data)
+
+
+def abess(data: Training) -> tuple[np.ndarray, int]:
+    """Best subsets, with the size chosen by its information criterion."""
+    from abess import LinearRegression, LogisticRegression, MultinomialRegression
+
+    kind = (
+        LinearRegression if data.is_regression else LogisticRegression if data.y.max() == 1 else MultinomialRegression
+    )
+    X = data.winsorised()
+    varies = np.ptp(X, axis=0) > 0
+    weights = np.zeros(X.shape[1])
+    weights[varies] = np.abs(kind().fit(X[:, varies], data.y).coef_).reshape(varies.sum(), -1).sum(axis=1)
+    return _by_coefficient(weights, data)
+
+
+def all_columns(data: Training) -> tuple[np.ndarray, int]:
+    return anova(data), data.X.shape[1]
+
+
+RANKING = (random, anova, mutual_info, forest, forest_rfe, xgboost, catboost, fastcan, mrmr, lassonet)
+SIZED = (lasso, abess, all_columns)
+PEERS = {f"peer:{peer.__name__}": peer for peer in (*RANKING, *SIZED)}
+
+
+def choose(name: str, data: Training, k: int | str) -> tuple[np.ndarray, int | None]:
+    """The order of one of `PEERS` or of nanselect's selectors, and its size if it has one."""
+    if name not in PEERS:
+        selector = make_selector(name, k=k, random_state=data.seed).fit(data.X, data.y, groups=data.groups)
+        return np.argsort(selector.ranking_), selector.k_
+    with warnings.catch_warnings(action="ignore"):
+        found = PEERS[name](data)
+    return found if PEERS[name] in SIZED else (found, None)
+
+
+def warm_up(name: str) -> None:
+    """Fit a toy table, so that imports are not timed."""
+    choose(name, Training(np.random.default_rng(0).random((40, 3)), np.arange(40) % 2, None, (1,), 0), k=1)

@@ -11,13 +11,12 @@ out whole subjects.
 
 import argparse
 import time
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from nnfs_peers import PEERS, Training
+from nnfs_peers import PEERS, Training, choose, warm_up
 from sklearn.datasets import load_svmlight_files
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.metrics import balanced_accuracy_score, r2_score
@@ -25,7 +24,6 @@ from sklearn.model_selection import StratifiedGroupKFold, train_test_split
 from sklearn.svm import SVC, SVR
 from threadpoolctl import threadpool_limits
 
-from nanselect import make_selector
 from nanselect.stats.scaling import Scaling
 
 FEW, MANY = (5, 10, 20), (10, 25, 50)
@@ -91,14 +89,6 @@ def splits(
             yield rate, Training(X[train], y[train], subjects, sizes, seed), X[test], y[test]
 
 
-def rank(name: str, data: Training) -> np.ndarray:
-    if name.startswith("peer:"):
-        with warnings.catch_warnings(action="ignore"):
-            return PEERS[name.removeprefix("peer:")](data)
-    selector = make_selector(name, k=max(data.sizes), random_state=data.seed)
-    return np.argsort(selector.fit(data.X, data.y, groups=data.groups).ranking_)
-
-
 def score(data: Training, order: np.ndarray, X_test: np.ndarray, y_test: np.ndarray) -> float:
     trees, svm, metric = ExtraTreesClassifier, SVC, balanced_accuracy_score
     y = data.y
@@ -118,22 +108,21 @@ def score(data: Training, order: np.ndarray, X_test: np.ndarray, y_test: np.ndar
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("selectors", nargs="+", help=f"names of nanselect's, or peer: and one of {', '.join(PEERS)}")
+    parser.add_argument("selectors", nargs="+", help=f"names of nanselect's, or one of {', '.join(PEERS)}")
     parser.add_argument("-t", "--tables", nargs="+", choices=TABLES, default=list(YARDSTICK))
     parser.add_argument("--rates", nargs="+", type=float, default=[0.0, 0.3], help="shares of cells to remove")
     parser.add_argument("--repeats", type=int, help="in place of each table's own number")
     args = parser.parse_args()
 
-    toy = Training(np.random.default_rng(0).random((40, 3)), np.arange(40) % 2, None, (1,), 0)
     for name in args.selectors:
-        rank(name, toy)  # so that imports are not timed
+        warm_up(name)
     rows = []
     with threadpool_limits(1):
         for table in args.tables:
             for rate, data, X_test, y_test in splits(args.data, table, args.rates, args.repeats):
                 for name in args.selectors:
                     start = time.process_time()
-                    order = rank(name, data)
+                    order = choose(name, data, max(data.sizes))[0]
                     seconds = time.process_time() - start
                     rows.append((name, table, rate, score(data, order, X_test, y_test), seconds))
 
