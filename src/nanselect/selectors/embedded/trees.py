@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from typing import Any
 
+import numpy as np
+from scipy.stats import rankdata
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -28,10 +30,11 @@ class TreeSelector(Tunable):
     def _rank(self, problem: Problem) -> Ranking:
         problem = without_idle_levels(problem)
         inputs = Inputs.of(problem, standardise=True)  # trees work in float32, where a large offset would hide all
+        return inputs.ranking(inputs.by_column(self._fitted(problem, inputs.values).feature_importances_))
+
+    def _fitted(self, problem: Problem, values: np.ndarray) -> Any:
         y = problem.y if problem.n_classes else standardised(problem.y_as_numbers[:, None])[:, 0]
-        weights = None if problem.weights is None else problem.repeats
-        model = self._model(problem).fit(inputs.values, y, sample_weight=weights)
-        return inputs.ranking(inputs.by_column(model.feature_importances_))
+        return self._model(problem).fit(values, y, sample_weight=problem.repeats_if_weighted)
 
 
 class DecisionTreeSelector(TreeSelector):
@@ -104,6 +107,8 @@ class RandomForestSelector(EnsembleSelector):
 class XGBoostSelector(EnsembleSelector):
     """The total gain of each column's splits in gradient-boosted trees, which take gaps as they are.
 
+    For survival they maximise Cox's partial likelihood.
+
     References
     ----------
     Chen and Guestrin (2016). XGBoost: a scalable tree boosting system. KDD.
@@ -125,6 +130,17 @@ class XGBoostSelector(EnsembleSelector):
             n_jobs=self.n_jobs or 1,
             random_state=problem.seed,
         )
+
+    def _fitted(self, problem: Problem, values: np.ndarray) -> Any:
+        # XGBoost's Cox loss leaves the weights out of its risk sets, so weighted rows go by their residuals.
+        if problem.task != "survival" or problem.weights is not None:
+            return super()._fitted(problem, values)
+        # XGBoost marks a censored row by a negative time, so no time may be 0.
+        time = rankdata(problem.y["time"], "dense")
+        # Deep trees and long steps drive the hazards of the first events toward infinity.
+        model = self._model(problem).set_params(objective="survival:cox", max_depth=3, learning_rate=0.05)
+        signed_time = np.where(problem.y["event"], time, -time)
+        return model.fit(values, signed_time, base_margin=problem.known_risk)
 
 
 def forest(problem: Problem, n_estimators: int, n_jobs: int | None) -> Any:
