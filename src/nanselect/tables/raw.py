@@ -28,6 +28,7 @@ class RawTable:
     decimal: str | None = None  # the decimal mark, where the reader saw evidence of it
     gap_words: frozenset[str] = frozenset()  # those that the reader saw among numbers, and made gaps
     margins: Margins | None = None
+    identifier: str | None = None  # the column that names the samples, where turning or a sample sheet showed it
 
     def __post_init__(self) -> None:
         if not isinstance(self.frame, pd.DataFrame):

@@ -67,12 +67,12 @@ def read_raw(
     """The cells of a file or a data frame, unrepaired, with a row for each sample.
 
     `samples` is a path or a frame, and stands in for the option. `like` are the columns of an earlier table: this one
-    is turned to match them, and need not have any of the rows in `drop_rows`.
+    is turned to match them, and need not have any of the rows in `drop_rows`. Of a large CSV file, little else is kept.
     """
     wanted = list(like) or ([] if target is None or isinstance(target, int) else [target])
     samples = options.samples if samples is None else samples
     rearranged = options.transpose or samples is not None
-    raw = _read(source, options, wanted, ignore, keep_index=rearranged)
+    raw = _read(source, options, wanted, ignore, keep_index=rearranged, only=() if rearranged else like)
     if samples is not None:
         sheet = _read(samples, ReadOptions(encoding=options.encoding), [], [], keep_index=True)
         raw = join_samples(raw, drop_summary_rows(sheet) if options.totals else sheet, options.totals)
@@ -85,7 +85,14 @@ def read_raw(
     return raw
 
 
-def _read(given: Any, options: ReadOptions, wanted: list[str], ignore: Sequence[str], keep_index: bool) -> RawTable:
+def _read(
+    given: Any,
+    options: ReadOptions,
+    wanted: list[str],
+    ignore: Sequence[str],
+    keep_index: bool,
+    only: Sequence[str] = (),
+) -> RawTable:
     if not isinstance(given, str | os.PathLike):
         frame = as_frame(given)
         unnamed_ids = frame.index.name is None and frame.index.nlevels == 1 and frame.index.dtype.kind == "O"
@@ -111,7 +118,7 @@ def _read(given: Any, options: ReadOptions, wanted: list[str], ignore: Sequence[
             return read_arff(source, options)
         if SVMLIGHT_START.match(source.head, endpos=PREAMBLE):
             return read_svmlight(source, options)
-        return read_delimited(source, options, ignore)
+        return read_delimited(source, options, ignore, only)
 
 
 def _drop_rows(raw: RawTable, entry: str, must_match: bool) -> RawTable:

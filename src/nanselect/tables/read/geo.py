@@ -44,7 +44,8 @@ def read_series_matrix(source: Source, wanted: Collection[str]) -> RawTable:
     turned = turn(RawTable(matrix, decimal="."))
     fields = _fields([row for row in described if len(row) == matrix.shape[1]], turned.frame.iloc[:, 0], wanted)
     frame = pd.concat([fields, turned.frame.iloc[:, 1:]], axis=1)
-    return RawTable(frame, [f"Read a GEO series matrix of {len(frame):,} samples, and turned it."], decimal=".")
+    note = f"Read a GEO series matrix of {len(frame):,} samples, and turned it."
+    return RawTable(frame, [note], decimal=".", identifier=frame.columns[0])
 
 
 def _fields(rows: list[list[str]], accessions: pd.Series, wanted: Collection[str]) -> pd.DataFrame:

@@ -51,7 +51,11 @@ def join_samples(raw: RawTable, sheet: RawTable, totals: bool) -> RawTable:
         if len(found):
             notes.append(template.format(counted(found.nunique(), "ID"), listing(found.unique())))
     return RawTable(
-        pd.concat([frame, added], axis=1), notes, raw.decimal or sheet.decimal, raw.gap_words | sheet.gap_words
+        pd.concat([frame, added], axis=1),
+        notes,
+        raw.decimal or sheet.decimal,
+        raw.gap_words | sheet.gap_words,
+        identifier=input_id,
     )
 
 

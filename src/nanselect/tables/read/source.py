@@ -20,6 +20,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError
 
@@ -133,6 +134,14 @@ class Source:
             if (size := size + part) > MAX_BYTES:
                 raise InputError(f"The file holds more than the limit of {MAX_BYTES:,} bytes.")
         return size
+
+    @cached_property
+    def n_lines(self) -> int:
+        """Or one fewer, if the last has no end."""
+        chunks = (np.frombuffer(chunk, np.uint8) for chunk in self.chunks())  # several times quicker than bytes.count
+        return sum(
+            int(np.count_nonzero(chunk == ord("\n")) or np.count_nonzero(chunk == ord("\r"))) for chunk in chunks
+        )
 
     def check_size(self) -> None:
         if not self.size:

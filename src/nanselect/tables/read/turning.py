@@ -49,14 +49,13 @@ def turn(raw: RawTable, samples: Collection[int] | None = None) -> RawTable:
     rows = [header_of(raw), *_label_rows(raw)]
     names = [next(filter(None, row[: positions[0]]), "label" if place else "sample") for place, row in enumerate(rows)]
     labels = pd.concat([_spans_filled([row[i] for i in positions]) for row in rows], axis=1).set_axis(names, axis=1)
-    notes = [
-        note for note in raw.notes if not (note.startswith("Kept ") or (len(rows) > 1 and "above the data" in note))
-    ]
+    # Label rows were noted as skipped, and are now columns.
+    notes = [note for note in raw.notes if len(rows) == 1 or "above the data" not in note]
     notes.append(f"Turned the table, so that each of its {counted(len(positions), 'sample')} has a row.")
     if len(left_out := frame.columns[1:][~is_sample[1:]]):
         reason = "with no numbers" if samples is None else "that the sample sheet does not list"
         notes.append(f"Left out {counted(len(left_out), 'column')} {reason}: {listing(left_out)}.")
-    return RawTable(pd.concat([labels, turned], axis=1), notes, raw.decimal, raw.gap_words)
+    return RawTable(pd.concat([labels, turned], axis=1), notes, raw.decimal, raw.gap_words, identifier=tidy(names[0]))
 
 
 def header_of(raw: RawTable) -> list[str]:
