@@ -4,6 +4,7 @@ from .models.stored_model import StoredModel, load_model
 from .selectors.bagged import BaggedSelector
 from .selectors.base import Selector
 from .selectors.confirmed.selector import ConfirmedSelector
+from .selectors.embedded.boruta import BorutaSelector
 from .selectors.embedded.penalised import ElasticNetSelector, LassoSelector, SCADSelector
 from .selectors.embedded.rfe import RFESelector
 from .selectors.embedded.trees import DecisionTreeSelector, RandomForestSelector, XGBoostSelector
@@ -39,6 +40,7 @@ __all__ = [
     "AnovaSelector",
     "BackwardSelector",
     "BaggedSelector",
+    "BorutaSelector",
     "CMIMSelector",
     "Chi2Selector",
     "ConfirmedSelector",

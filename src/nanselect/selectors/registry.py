@@ -39,6 +39,7 @@ SELECTORS = {
     "decision_tree": "embedded.trees.DecisionTreeSelector",
     "random_forest": "embedded.trees.RandomForestSelector",
     "xgboost": "embedded.trees.XGBoostSelector",
+    "boruta": "embedded.boruta.BorutaSelector",
     "rfe": "embedded.rfe.RFESelector",
     "one_pass": "search.ranked.OnePassSelector",
     "growing": "search.ranked.GrowingSelector",
