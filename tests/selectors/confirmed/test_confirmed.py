@@ -117,13 +117,13 @@ def test_weights_say_whose_rows_count():
     assert sure(fit(X, y, sample_weight=np.where(counts, 1, 0.001))) == [0]
 
 
-def test_a_wide_table_yields_a_column_that_matters_only_beside_another(monkeypatch):
-    monkeypatch.setattr(adds, "MAX_SHORTLIST", 20)
+def test_a_wide_table_yields_columns_that_matter_only_beside_others(monkeypatch):
+    monkeypatch.setattr(adds, "MAX_SHORTLIST", 80)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 400))
-    y = X[:, 100] + rng.normal(size=300) / 3
+    y = X[:, 100] + X[:, 7] * X[:, 350] + rng.normal(size=300) / 3
     X[:, 100] += X[:, 300]  # a measurement with an error that another column records
-    assert sure(fit(X, y)) == [100, 300]
+    assert sure(fit(X, y)) == [7, 100, 300, 350]
 
 
 def test_k_is_an_upper_limit_and_long_tables_are_sampled():

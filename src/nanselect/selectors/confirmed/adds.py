@@ -4,14 +4,15 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.stats import false_discovery_control
 
-from nanselect.selectors.confirmed.candidates import CURVES, Candidates
+from nanselect.selectors.confirmed.candidates import CURVES, Candidates, best_pairs
 from nanselect.selectors.confirmed.claims import EVEN_ODDS, Claim, Draws, make_claims
 from nanselect.selectors.confirmed.design import Design
 from nanselect.selectors.confirmed.posterior import draw_sets
 from nanselect.selectors.confirmed.sample import Sample
-from nanselect.selectors.confirmed.screening import leading_columns
+from nanselect.selectors.confirmed.screening import leading_columns, paired_columns
 from nanselect.selectors.confirmed.significance import ScoreTest
 from nanselect.selectors.confirmed.terms import Terms
 
@@ -49,7 +50,7 @@ def confirm(
         return Additions(q_values, {})
 
     pilot = _Pilot.fit(sample, candidates, known)
-    pairs = candidates.pairs(sample.layout.unpool(pilot.residual), sample.columns.n_columns)
+    pairs = best_pairs(candidates.lines, sample.layout.unpool(pilot.residual), sample.columns.n_columns)
     terms = Terms.join([pilot.terms, sample.layout.arrange(pairs)])
     design = Design.of(sample, terms, known, pilot.residual)
     visited = draw_sets(design.regression(pilot.slab, pilot.chosen), np.random.default_rng(seed))
@@ -92,7 +93,7 @@ def _shortlist(sample: Sample, known: np.ndarray, ordered: np.ndarray) -> np.nda
         return np.sort(ordered)
     first = ordered[np.cumsum(space[ordered]) <= FIRST_SHARE * room]
     residual = _Pilot.fit(sample, Candidates.of(sample.columns.select(first)), known).residual
-    helpers = leading_columns(sample, residual)
+    helpers = pd.unique(np.concatenate([paired_columns(sample, residual, ordered), leading_columns(sample, residual)]))
     both = np.concatenate([first, helpers[np.isin(helpers, ordered[len(first) :])]])
     return np.sort(both[np.cumsum(space[both]) <= room])
 

@@ -38,21 +38,30 @@ class Candidates:
         filled = Filled.of(terms.standardised(terms.normal_scores(numbers)))
         levels = terms.level_terms(columns)
         joined = Terms.join([*_numeric_terms(numeric, numbers, filled), levels, terms.absence_terms(columns)])
-        lines = np.zeros((columns.n_columns, columns.n_rows), np.float32)
-        lines[numeric] = filled.values
-        contrasts = levels.take(np.bincount(levels.owner)[levels.owner] == 1)
-        lines[contrasts.owner] = terms.standardised(contrasts.values)
+        lines = lines_of(columns.n_columns, numeric, filled.values, levels)
         return cls(joined.normalised(), lines, terms.gaps_of(columns))
 
-    def pairs(self, residual: np.ndarray, n_columns: int) -> Terms:
-        """The products of two columns that best match `residual`, out of a table of `n_columns`."""
-        products = sum(((self.lines * output) @ self.lines.T) ** 2 for output in residual.astype(np.float32))
-        squares = self.lines**2
-        strength = np.triu(ratio(np.asarray(products), squares @ squares.T), 1).ravel()
-        best = np.argsort(-strength)[:N_PAIRS]
-        first, second = np.divmod(best[strength[best] > 0], len(self.lines))
-        pairs = Terms.of(self.lines[first] * self.lines[second], first, PAIR_SHARE * 2 / max(n_columns - 1, 1))
-        return replace(pairs, partner=second)
+
+def lines_of(n_columns: int, numeric: np.ndarray, numbers: np.ndarray, levels: Terms) -> np.ndarray:
+    """The standardised `numbers`, and the contrast of each text column that has just one."""
+    lines = np.zeros((n_columns, numbers.shape[1]), np.float32)
+    lines[numeric] = numbers
+    contrasts = levels.take(np.bincount(levels.owner)[levels.owner] == 1)
+    lines[contrasts.owner] = terms.standardised(contrasts.values)
+    return lines
+
+
+def best_pairs(lines: np.ndarray, residual: np.ndarray, n_columns: int) -> Terms:
+    """The products of two lines that best match `residual`, out of a table of `n_columns`."""
+    products = np.zeros((len(lines), len(lines)))
+    for output in residual.astype(np.float32):
+        products += ((lines * output) @ lines.T) ** 2
+    squares = lines**2
+    strength = np.triu(ratio(products, squares @ squares.T), 1).ravel()
+    best = np.argsort(-strength)[:N_PAIRS]
+    first, second = np.divmod(best[strength[best] > 0], len(lines))
+    pairs = Terms.of(lines[first] * lines[second], first, PAIR_SHARE * 2 / max(n_columns - 1, 1))
+    return replace(pairs, partner=second)
 
 
 def _numeric_terms(numeric: np.ndarray, numbers: np.ndarray, filled: Filled) -> list[Terms]:

@@ -84,7 +84,7 @@ class Regression:
 
     def climb(self, rng: np.random.Generator | None = None) -> None:
         """Add the best term while it is more likely in than out. With `rng`, any that is about as good."""
-        while (log_odds := self.log_odds()).max() > 0:
+        while (log_odds := self.log_odds()).max(initial=0) > 0:
             if rng is not None:
                 log_odds *= rng.uniform(0.5, 1, len(log_odds))
             self.add(int(log_odds.argmax()))
