@@ -39,7 +39,8 @@ def gather_evidence(
     winner = next(each for each in rankings if each.label == headline.selector)
     final = finals[winner.label]
     chosen = final.best(headline.k)
-    ranks = np.argsort(final.order) + 1
+    # Under a budget, the chosen columns need not be the first of the selector's own order.
+    ranks = np.argsort(np.concatenate([chosen, final.order[~np.isin(final.order, chosen)]])) + 1
     stability = measure_stability(experiment, winner, headline.k, run)
     examined = Examined.of(table, experiment.final_rows, experiment.seed)
     discovery = None if table.task == "unsupervised" else discover(table, examined, chosen, experiment.seed)

@@ -1,0 +1,1 @@
+"""The best set of columns that a budget buys."""
