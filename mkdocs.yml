@@ -27,6 +27,7 @@ nav:
   - Using it:
       - running.md
       - files.md
+      - predicting.md
       - library.md
       - selectors.md
       - production.md
@@ -35,6 +36,7 @@ nav:
       - audit.md
       - method.md
       - models.md
+      - confirmed.md
       - nnfs.md
       - studies.md
       - results.md

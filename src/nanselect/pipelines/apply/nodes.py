@@ -11,7 +11,10 @@ from nanselect.tables.reading import read_raw
 def cut_down(
     model: StoredModel, settings: Ingestion, input: Any, samples: Any = None
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame | NoFile, dict[str, Any]]:
-    needed = [column.name for column in model.selection.columns + model.selection.adjusting]
+    stored = model.selection
+    needed = [column.name for column in stored.columns + stored.adjusting]
+    if stored.identifier is not None:
+        needed.append(stored.identifier)
     applied = model.apply(read_raw(input, settings, samples=samples, like=needed), settings.missing)
     predictions = NoFile() if applied.predictions is None else applied.predictions
     return applied.selected, applied.selected, predictions, applied.checks
