@@ -111,7 +111,7 @@ def _encode(y: ArrayLike | None, task: str, table: Table, groups: np.ndarray | N
     y = as_target(y, task)
     if (shape := np.asarray(y).shape)[:1] != (n_rows,):
         raise InputError(f"y needs one entry for each of the {n_rows} rows, but its shape is {shape}.")
-    return encode_target(y, task, table, groups)
+    return encode_target(y, task, table, groups, remarks=False)
 
 
 def _per_row(name: str, values: ArrayLike, n_rows: int) -> np.ndarray:

@@ -17,12 +17,18 @@ TASKS = ("auto", "classification", "regression", "survival")
 
 
 def encode_target(
-    y: ArrayLike, task: str = "auto", columns: pd.DataFrame | Matrix | None = None, groups: np.ndarray | None = None
+    y: ArrayLike,
+    task: str = "auto",
+    columns: pd.DataFrame | Matrix | None = None,
+    groups: np.ndarray | None = None,
+    *,
+    remarks: bool = True,
 ) -> LabelledTarget:
     """Turn any labels into numbers. `task` is one of `TASKS`.
 
     Whole numbers may name classes or measure a quantity. The table's other `columns`, of which a sample is read,
-    settle which. `groups` are the codes of the rows' subjects.
+    settle which. `groups` are the codes of the rows' subjects. Without `remarks`, the columns are read only where
+    they could change the answer.
     """
     if task not in TASKS:
         raise unknown("task", task, TASKS)
@@ -33,24 +39,22 @@ def encode_target(
     if task == "survival":
         raise InputError("For survival, the target must be a structured array of two fields: the event and the time.")
 
-    column = target_column(y)
-    labelled = column.notna().to_numpy()
-    labels = _labels(column[labelled])
-    is_named = labels.dtype.kind not in "fiu" or isinstance(column.dtype, pd.CategoricalDtype)
-    are_classes, remark = task != "regression", ""
-    if task == "auto" and column.dtype.kind == "m":
-        are_classes = False
-    elif task == "auto" and not is_named:
-        are_classes, remark = judge_numbers(labels, np.flatnonzero(labelled), columns, groups)
+    column = _one_column(y)
+    labelled = ~(pd.isna(np.asarray(column)) | np.ma.getmask(column))
+    labels = _typed(np.asarray(column)[labelled])
+    is_duration = labels.dtype.kind == "m"
+    if is_duration:
+        labels = labels / np.timedelta64(1, "D")
+    _check_labels(labels)
+    is_named = labels.dtype.kind not in "fiu" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+    are_classes = task == "classification" or (task == "auto" and is_named)
+    remark = ""
+    if task == "auto" and not is_named and not is_duration:
+        are_classes, remark = judge_numbers(labels, np.flatnonzero(labelled), columns, groups, remarks)
     return LabelledTarget(_classes(labels) if are_classes else _quantity(labels), labelled, remark)
 
 
-def target_column(y: Any) -> pd.Series:
-    """Any one-dimensional container as a series, in which a masked entry is a gap."""
-    if isinstance(y, pd.Series):
-        return y.sparse.to_dense() if isinstance(y.dtype, pd.SparseDtype) else y
-    if isinstance(y, pd.api.extensions.ExtensionArray):
-        return target_column(pd.Series(y))
+def _one_column(y: Any) -> np.ndarray:
     # As objects, or NumPy would turn a NaN among text into "nan".
     array = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asanyarray(y)
     if array.ndim == 2 and array.shape[1] == 1:
@@ -60,21 +64,23 @@ def target_column(y: Any) -> pd.Series:
         array = array.reshape(-1)
     if array.ndim != 1:
         raise InputError(f"The target must be one column, but its shape is {array.shape}.")
-    return pd.Series(array).infer_objects()
+    return array
 
 
-def _labels(column: pd.Series) -> np.ndarray:
-    """A column without gaps as an array. A duration becomes a number of days."""
-    column = column.infer_objects()
-    if column.dtype.kind == "M":
+def _typed(labels: np.ndarray) -> np.ndarray:
+    """Labels that are held as objects, in the type that they share."""
+    typed = pd.Series(labels).infer_objects() if labels.dtype == object else labels
+    if typed.dtype.kind == "M":
         raise InputError("The target holds dates. Give classes or a quantity, such as a number of days.")
-    labels = (column / pd.Timedelta(days=1) if column.dtype.kind == "m" else column).to_numpy()
+    return np.asarray(typed)
+
+
+def _check_labels(labels: np.ndarray) -> None:
     if labels.dtype.kind == "f" and np.isinf(labels).any():
         raise InputError("The target contains infinity.")
     if not len(labels) or (labels == labels[0]).all():
         found = f"only one class or value, {str(labels[0])!r}" if len(labels) else "no values"
         raise InputError(f"The target has {found}: there is nothing to predict.")
-    return labels
 
 
 def _classes(labels: np.ndarray) -> Classes:
@@ -83,7 +89,7 @@ def _classes(labels: np.ndarray) -> Classes:
 
 
 def _quantity(labels: np.ndarray) -> Quantity:
-    numbers = np.asarray(pd.to_numeric(labels, errors="coerce"), dtype=float)
+    numbers = np.asarray(labels if labels.dtype.kind in "fiu" else pd.to_numeric(labels, errors="coerce"), dtype=float)
     if np.isnan(numbers).any():
         raise InputError(f"Regression needs a numeric target, but it holds {str(labels[np.isnan(numbers)][0])!r}.")
     return Quantity(numbers)

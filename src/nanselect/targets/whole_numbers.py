@@ -31,18 +31,25 @@ class _Evidence:
 
 
 def judge_numbers(
-    numbers: np.ndarray, rows: np.ndarray, columns: pd.DataFrame | Matrix | None, groups: np.ndarray | None
+    numbers: np.ndarray,
+    rows: np.ndarray,
+    columns: pd.DataFrame | Matrix | None,
+    groups: np.ndarray | None,
+    remarks: bool,
 ) -> tuple[bool, str]:
     """Whether the `numbers`, of these `rows` of the table, are classes; and a sentence if that was a close call."""
-    distinct, codes, counts = np.unique(numbers.astype(float), return_inverse=True, return_counts=True)
+    distinct, counts = np.unique(numbers.astype(float), return_counts=True)
     if len(distinct) <= 2:
         return True, ""
     # Up to four values are classes however few the rows, so that a toy table behaves like a large one.
     if len(distinct) > max(len(numbers) / ROWS_PER_CLASS, 4) or (distinct != np.round(distinct)).any():
         return False, ""
+    if len(distinct) <= SURELY_CLASSES and not remarks:
+        return True, ""
 
     evidence = _Evidence(None, False, False)
     if columns is not None and columns.shape[1] and len(distinct) > 3:  # three values have no order to test
+        codes = np.searchsorted(distinct, numbers)
         sample = _sample(codes, None if groups is None else groups[rows])
         evidence = _gather(_numeric_sample(columns, rows[sample]), np.unique(codes[sample], return_inverse=True)[1])
     is_rough = evidence.roughness is not None and evidence.roughness > MAX_ROUGHNESS
