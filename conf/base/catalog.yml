@@ -66,6 +66,7 @@ fold_statistics:
   filepath: intermediate/03_preprocessing/fold_statistics.joblib
   metadata: {kedro-viz: {layer: preprocessing}}
 
+# One for each of the run's selectors.
 "{selector}_rankings":
   type: nanselect.workflow.datasets.StageDataset
   stage: selection

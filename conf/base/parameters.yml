@@ -1,5 +1,6 @@
 # Each of these also works on the command line: kedro run --params input=mice.csv,target=class,k=10
-# docs/running.md lists them all, and docs/files.md those for reading a file.
+# `nanselect --help` lists them all. Your own parameters can stand here too.
+# They are checked together, and each node gets those of its stage as params:stages.STAGE.
 
 input: null   # a file, or a dataset in the catalog; null is scikit-learn's digits
 target: null  # the column to predict; without one, the autoencoder selects
