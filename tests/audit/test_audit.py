@@ -5,7 +5,8 @@ from scipy import sparse
 from sklearn import datasets
 
 from nanselect.errors import InputError
-from nanselect.tables.audit.roles import Findings, audit_table
+from nanselect.tables.audit.findings import Findings
+from nanselect.tables.audit.roles import audit_table
 
 
 def noise(rng, n_rows=300, n_columns=6):
@@ -118,7 +119,7 @@ def test_exclusions_and_their_overrides(rng):
         "customerID": rng.choice(10**6, 300, replace=False),
         "code": [f"k{i}" for i in range(300)],
         "job": rng.permutation(jobs),
-        "born": pd.Timestamp("1970") + pd.to_timedelta(rng.integers(9000, size=300), "D"),
+        "is_train": rng.integers(2, size=300),
         "part": rng.choice(["train", "test"], 300),
         "same": 1,
         "nothing": np.nan,
@@ -137,7 +138,7 @@ def test_a_series_runs_forward_and_unlabelled_rows_are_counted(rng):
     assert audited.time.tolist() == np.arange(99).repeat(3)[::-1][:-1].tolist()
     assert audited.findings.rows_left_out == {"no target": 3, "no time": 1}
     assert audited.features.x0.tolist() == frame.x0[3:299].tolist()
-    assert audited.y.astype(str).tolist()[:2] == ["1", "0"]
+    assert [audited.target.names[code] for code in audited.target.values[:2]] == ["1", "0"]
     assert audit_table(frame, target="y", time="none").time is None
 
 
@@ -153,13 +154,13 @@ def test_several_series_one_after_another(rng):
     assert audit_table(frame, target="y").time.tolist() == list(range(100)) * 3
 
 
-def test_a_series_without_dates_is_only_suspected(rng):
+def test_a_series_without_a_clock_is_found_where_its_target_follows_it(rng):
     frame = noise(rng)
     frame.iloc[:, :-1] = frame.iloc[:, :-1].cumsum()
-    audited = audit_table(frame, target="y")
-    assert audited.time is None
-    assert "time=rows" in audited.findings.warnings[0]
+    assert audit_table(frame, target="y").time is None
     assert audit_table(frame, target="y", time="rows").time.tolist() == list(range(300))
+    frame["y"] = rng.normal(size=300).cumsum()
+    assert audit_table(frame, target="y").time.tolist() == list(range(300))
 
 
 def test_copies_are_held_out_together_but_equal_categories_are_not(rng):
@@ -176,6 +177,10 @@ LEAKS = {
     "cut": (lambda f: np.where(f.x2 > 0.3, "high", "low"), ["x2"]),
     "transformed": (lambda f: np.exp(-f.x1), ["x1"]),
     "total": (lambda f: f.x0 + 2 * f.x4, ["x0", "x4"]),
+    "copied, with a gap and a slip": (lambda f: f.sex.mask(f.index == 5, 1 - f.sex), ["sex"]),
+    "rounded": (lambda f: (f.x3 * 4).round() / 4 + 0.001, ["x3"]),
+    "rounded total": (lambda f: (f.x0 + 2 * f.x4).round(1).mask(f.index == 5, 3), ["x0", "x4"]),
+    "compared": (lambda f: f.x1 <= f.x5, ["x1", "x5"]),
     "noisy": (lambda f: f.x0 + 0.1 * np.sin(f.index), []),
 }
 
@@ -185,7 +190,9 @@ def test_columns_that_determine_the_target_are_named_but_kept(rng, make_target, 
     frame = noise(rng).assign(
         kind=rng.choice(["p", "q"], 300), dose=rng.integers(0, 3, 300), sex=rng.integers(0, 2, 300)
     )
-    audited = audit_table(frame.assign(y=make_target), target="y")
+    frame = frame.assign(y=make_target)
+    frame.loc[[7, 8], ["sex", "x0", "x3", "x5"]] = np.nan
+    audited = audit_table(frame, target="y")
     assert audited.findings.determined_by == expected
     assert len(audited.findings.warnings) == bool(expected)
     assert audited.features.shape[1] == 9

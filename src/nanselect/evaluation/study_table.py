@@ -1,7 +1,7 @@
 """An audited table in the form that every later stage reads."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import joblib
 import numpy as np
@@ -10,11 +10,10 @@ import pandas as pd
 from nanselect.preprocessing.encoding import Encoding
 from nanselect.preprocessing.user_input import Table, as_table
 from nanselect.targets.base import Target, Task
-from nanselect.targets.inference import encode_target
 from nanselect.targets.kinds import KINDS
 
 if TYPE_CHECKING:  # workers load this module, and have no need of the reader
-    from nanselect.tables.audit.roles import AuditedTable
+    from nanselect.tables.audit.findings import AuditedTable
 
 
 @dataclass(frozen=True)
@@ -33,24 +32,29 @@ class StudyTable:
     digest: str
     weights: np.ndarray | None = None  # positive, one for each row
     adjusting: tuple[int, ...] = ()  # columns that every model gets; they are among `kept` but do not count toward k
+    group_names: tuple[str, ...] = ()  # of each code in `groups`, where they are few and large
 
     @classmethod
-    def from_audit(cls, audited: "AuditedTable", held_out: np.ndarray | None = None) -> "StudyTable":
-        frame, findings = audited.features, audited.findings
-        # The reader has settled what is text: as categories, codes such as "01" are not taken for numbers again.
-        text = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.StringDtype)]
-        features = as_table(frame.astype(dict.fromkeys(text, "category")) if text else frame)
+    def from_audit(cls, audited: "AuditedTable") -> "StudyTable":
+        frame, findings, target = audited.features, audited.findings, audited.target
+        features = as_table(frame, repair=False)
         if not (encoding := Encoding.fit(features)).levels:
             features = encoding.transform(features).values
-        target = None if audited.y is None else encode_target(audited.y, findings.task).target
-        names = frame.columns.to_numpy(str)
-        kept = [frame.columns.get_loc(name) for name in findings.keep]
-        task: Task = "unsupervised" if target is None else target.task
-        y = np.zeros(len(frame)) if target is None else target.values
-        classes = [] if target is None else list(target.names)
-        held_out = None if held_out is None else held_out[audited.scored]
-        content = (features, names, kept, task, y, classes, audited.groups, audited.time, held_out)
-        return cls(*content, digest=_digest(*content))
+        adjusting = tuple(frame.columns.get_loc(name) for name in findings.adjusting)
+        content: dict[str, Any] = {
+            "names": frame.columns.to_numpy(str),
+            "kept": [*adjusting, *(frame.columns.get_loc(name) for name in findings.keep)],
+            "task": target.task,
+            "y": target.values,
+            "classes": list(target.names),
+            "groups": audited.groups,
+            "time": audited.time,
+            "held_out": audited.held_out,
+            "weights": audited.weights,
+            "adjusting": adjusting,
+        }
+        digest = _digest(features, *content.values())
+        return cls(features, digest=digest, group_names=tuple(audited.group_names), **content)
 
     @property
     def target(self) -> Target:

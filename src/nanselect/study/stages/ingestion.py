@@ -4,7 +4,7 @@ from typing import Any
 
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.study.settings import Ingestion
-from nanselect.tables.audit.holdout import append_held_out, audit_with_holdout
+from nanselect.tables.audit.holdout import append_held_out
 from nanselect.tables.audit.roles import Findings, audit_table
 from nanselect.tables.reading import read_raw
 from nanselect.tables.repair.repairs import RepairedTable, repair_table
@@ -23,8 +23,5 @@ def repair(settings: Ingestion, input: Any, holdout: Any = None, samples: Any = 
 
 def audit(repaired: RepairedTable, settings: Ingestion) -> tuple[StudyTable, Findings, list[str], Steps]:
     roles = settings.model_dump(include={"target", "task", "groups", "time", "ignore", "keep"})
-    if settings.holdout is None:
-        audited, held_out = audit_table(repaired.frame, **roles), None
-    else:
-        audited, held_out = audit_with_holdout(repaired.frame, settings.holdout, **roles)
-    return StudyTable.from_audit(audited, held_out), audited.findings, repaired.notes, repaired.steps
+    audited = audit_table(repaired.frame, holdout=settings.holdout, **roles)
+    return StudyTable.from_audit(audited), audited.findings, repaired.notes, repaired.steps

@@ -1,217 +1,224 @@
-"""Rows that replicate one subject, or copy one another, and so must be held out together."""
+"""Subjects and batches that a column names, told apart from categories and measurements that merely repeat."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from nanselect.tables.audit.exclusions import ID_WORDS, NUMBER_WORDS, named_as_id
-from nanselect.tables.audit.profile import Profile, spread_out, standardised
-from nanselect.tables.blocks import number_blocks
-from nanselect.tables.names import words
-from nanselect.targets.inference import LabelledTarget
+from nanselect.stats.matrices import ratio
+from nanselect.stats.rows import group_sums, lone_rows_as_groups
+from nanselect.tables.audit import hints
+from nanselect.tables.audit.likeness import Likeness, without_group_means, without_trend
+from nanselect.tables.audit.neighbours import Neighbours
+from nanselect.tables.audit.profile import Profile
+from nanselect.tables.audit.sample import Sample, Sampler
+from nanselect.tables.audit.structures import Groups, are_contiguous, are_small, are_the_classes, can_be_held_out
+from nanselect.tables.audit.thresholds import (
+    FEWEST_GROUPS,
+    FEWEST_ROWS,
+    FINGERPRINT_COLUMNS,
+    MATERIAL,
+    MOST,
+    NEARLY_ALL,
+    RECOGNISED,
+    SIGNIFICANT,
+)
 
-SUBJECTS = {"subject", "subj", "patient", "participant", "donor", "mouse", "rat", "animal", "individual", "respondent"}
-# Subjects only with "id" or "number" beside them: alone, these often name a kind or a count.
-NUMBERED_SUBJECTS = {"person", "customer", "client", "user", "student", "employee", "household", "member", "child"}
-_ANY_SUBJECT = re.compile("|".join(sorted(SUBJECTS | NUMBERED_SUBJECTS)), re.IGNORECASE)
-GROUP_WORDS = {"group", "groups", "batch", "molecule", "specimen", "sample", "speaker", "family", "session", "name"}
-MIN_GROUPS = 5
-MIN_UNNAMED_GROUPS = 15
-SAMPLE_CELLS = 2_000_000
-MIN_COPIES = 0.01  # as a share of the rows
+MAX_NUMBERED = 60  # columns of whole numbers that are tried, which bounds the time on a wide table of counts
+# What ends an ID and tells its replicates apart: 309_1, S01a, P7v2.
+LAST_PART = r"[-_./:# ]+[^-_./:# ]+$|(?<=\d)[^\W\d_]+\d*$"
 
 
 @dataclass(frozen=True)
-class Groups:
-    codes: np.ndarray
-    position: int | None  # of the column that they come from; None for copies
-    unit: str
-    reason: str
+class Proposal:
+    """Groups that a column would give."""
 
-
-@dataclass(frozen=True)
-class _Candidate:
     position: int
-    codes: np.ndarray
-    by_prefix: bool
+    codes: np.ndarray  # in order of value for a number; -1 for a gap
+    is_number: bool = False
+    is_stem: bool = False
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    proposal: Proposal
+    evidence: str
+    strength: float
 
 
 def given_groups(profile: Profile, position: int) -> Groups:
-    """The groups in a column that the user named. If it is distinct in every row, its prefix is what they mean."""
-    candidate = _Candidate(position, profile.levels(position), False)
-    if candidate.codes.max() + 1 == len(candidate.codes) and (prefixes := _prefixes(profile, position)):
-        candidate = prefixes[0]
-    return _as_groups(profile, candidate, "")
+    """The groups in a column that the user named. If it is distinct in every row, its stem is what they mean."""
+    proposal = Proposal(position, profile.levels(position))
+    if profile.kinds[position] == "other" and proposal.codes.max() + 1 == np.count_nonzero(proposal.codes >= 0):
+        proposal = next(_stems(profile, position), proposal)
+    return _as_groups(profile, proposal, "")
 
 
-def find_groups(
-    profile: Profile, identifiers: set[int], usable: np.ndarray, target: LabelledTarget | None
-) -> Groups | None:
-    """The subjects, where a column's name or the likeness of its rows clearly shows them."""
-    found, measurements = [], None
-    for candidate in _candidates(profile, identifiers, usable):
-        name, codes = profile.name(candidate.position), candidate.codes
-        sizes = np.bincount(codes[codes >= 0])
-        if len(sizes) < MIN_GROUPS or sizes[sizes > 1].sum() < 0.1 * len(codes) or sizes.max() > len(codes) / 2:
-            continue
-        shared = 0.0 if target is None else _target_likeness(codes, target)
-        if target is not None and shared >= 0.95 and len(sizes) < 2 * len(target.target.names):
-            continue  # the classes by another name: holding one out would leave nothing to learn it from
-        # A few words under "subject" or "animal" are kinds, such as history or cat.
-        labels = profile.frame.iloc[:200, candidate.position].astype("str")
-        kinds = len(sizes) < MIN_UNNAMED_GROUPS and len(words(name)) == 1 and labels.str.fullmatch(r"\D{3,}").any()
-        if _names_a_subject(name) and not candidate.by_prefix and not kinds:
-            found.append((0, len(sizes), candidate, "Its name says that it identifies a subject."))
-            continue
-        id_like = candidate.position in identifiers or named_as_id(name) or " ".join(words(name)) in GROUP_WORDS
-        if len(sizes) < (2 * MIN_GROUPS if id_like else MIN_UNNAMED_GROUPS):
-            continue
-        if measurements is None:
-            measurements = _Measurements(profile, usable & ~np.isin(np.arange(len(usable)), list(identifiers)))
-        alike = measurements.likeness(candidate)
-        # A category may well predict the target. Only a subject also fixes most of the measurements.
-        if alike >= 0.8 or (shared >= 0.95 and alike >= 0.3) or (id_like and (alike >= 0.3 or shared >= 0.8)):
-            evidence = "have the same target" if shared >= 0.95 else "are far more alike than others"
-            found.append((1 if id_like else 2, len(sizes), candidate, f"Rows of one {_unit(name)} {evidence}."))
-    if not found:
-        return None
-    # The clearest, and of those the coarsest: holding out a patient holds out all of their visits.
-    *_, candidate, evidence = min(found, key=lambda entry: entry[:2])
-    return _as_groups(profile, candidate, f" {evidence}")
-
-
-def _candidates(profile: Profile, identifiers: set[int], usable: np.ndarray) -> Iterator[_Candidate]:
-    eligible = (profile.high - profile.low >= MIN_GROUPS - 1) & (profile.gaps < len(profile.frame) / 2) & usable
-    numbered = np.flatnonzero(eligible & profile.whole)
-    for position, name in zip(numbered.tolist(), profile.frame.columns[numbered].tolist(), strict=True):
-        if position in identifiers or _names_a_subject(name) or named_as_id(name) or name.lower() in GROUP_WORDS:
-            yield _Candidate(position, profile.levels(position), False)
-        elif position < 2:  # an unnamed subject number comes first, with each subject's rows together
-            codes = profile.levels(position)
-            if (np.diff(codes) >= 0).all() and profile.high[position] - profile.low[position] < 2 * codes.max():
-                yield _Candidate(position, codes, False)
+def propose_groups(profile: Profile, usable: np.ndarray, identifiers: set[int]) -> list[Proposal]:
+    """Every column, and stem of an ID, that repeats as a subject's or a batch's name would."""
+    eligible = usable & (profile.high - profile.low >= FEWEST_GROUPS - 1) & (profile.gaps < MOST * len(profile.frame))
+    proposals = []
     for position in np.flatnonzero(eligible & (profile.kinds == "other")).tolist():
-        yield _Candidate(position, profile.levels(position), False)
+        proposals.append(Proposal(position, profile.levels(position)))
         if position in identifiers:
-            yield from _prefixes(profile, position)
+            proposals += _stems(profile, position)
+    numbered = np.flatnonzero(eligible & profile.whole)
+    is_hinted = profile.frame.columns[numbered].str.contains(hints.ANY_HINT)
+    from_edge = np.minimum(numbered, len(usable) - numbered)
+    for position in np.sort(numbered[np.lexsort((from_edge, ~is_hinted))[:MAX_NUMBERED]]).tolist():
+        codes, distinct = pd.factorize(profile.frame.iloc[:, position], sort=True)
+        is_consecutive = len(distinct) == profile.high[position] - profile.low[position] + 1
+        if hints.names_groups(profile.name(position)) or _could_be_codes(codes[codes >= 0], is_consecutive):
+            proposals.append(Proposal(position, codes, is_number=True))
+    return proposals
 
 
-def _prefixes(profile: Profile, position: int) -> list[_Candidate]:
-    """Groups from IDs such as 309_1 and 309_2, cut at each separator in turn, the longest prefix first."""
-    column, prefixes = profile.frame.iloc[:, position].astype("str"), []
-    if column.head(100).str.count(" ").mean() > 2:
-        return []  # free text
-    for _ in range(4):
-        if column.head(100).str.contains(pattern := r"[-_./:# ]+[^-_./:# ]+$").mean() < 0.9:
-            break
-        column = column.str.replace(pattern, "", regex=True)
-        if MIN_GROUPS <= (codes := pd.factorize(column)[0]).max() + 1 < len(codes):
-            prefixes.append(_Candidate(position, codes, True))
-    return prefixes
+def find_groups(sampler: Sampler, proposals: list[Proposal], rows: np.ndarray) -> Groups | None:
+    """The proposal whose groups show most clearly, among `rows`, that they are subjects or batches."""
+    verdicts = [verdict for proposal in proposals if (verdict := _judge(sampler, proposal, rows))]
+    if not verdicts:
+        return None
+    # A subject's age makes rows alike too, but less so than the subject. Among equals, the earlier column wins.
+    best = max(verdicts, key=lambda verdict: (round(verdict.strength, 6), not verdict.proposal.is_number))
+    return _as_groups(sampler.profile, best.proposal, f" {best.evidence}")
 
 
-def _names_a_subject(name: str) -> bool:
-    """Patient, MouseID and user_no do; patient_age, n_patients and user do not."""
-    if not _ANY_SUBJECT.match(name):  # quick, for a great many columns
-        return False
-    noun, *rest = words(re.sub("(?i)id$", " id", name))
-    numbered = set(rest) <= ID_WORDS | NUMBER_WORDS | {"name"}
-    return numbered and (noun in SUBJECTS or (noun in NUMBERED_SUBJECTS and bool(rest)))
-
-
-def _unit(name: str) -> str:
-    nouns = [word for word in words(name) if word.isalpha() and word not in ID_WORDS | NUMBER_WORDS | {"name"}]
-    if not 1 <= len(nouns) <= 2 or min(map(len, nouns)) < 3 or nouns[0] in ("column", "groups", "unnamed"):
-        return "group"
-    noun = " ".join(nouns)
-    noun = noun[:-2] if noun.endswith("id") and _ANY_SUBJECT.fullmatch(noun[:-2]) else noun
-    return "subject" if noun == "subj" else noun
-
-
-def _as_groups(profile: Profile, candidate: _Candidate, evidence: str) -> Groups:
-    name, codes = profile.name(candidate.position), candidate.codes.copy()
-    codes[codes < 0] = codes.max() + 1 + np.arange(np.count_nonzero(codes < 0))  # rows of no known subject stand alone
-    source = f"The first part of {name!r}" if candidate.by_prefix else repr(name)
-    reason = f"{source} puts the rows in {codes.max() + 1:,} groups, and each is held out whole.{evidence}"
-    return Groups(codes, candidate.position, _unit(name), reason)
-
-
-class _Measurements:
-    """Ranks of a sample of the numeric columns, on which to compare rows."""
-
-    def __init__(self, profile: Profile, usable: np.ndarray) -> None:
-        n_rows = len(profile.frame)
-        self.positions = spread_out(np.flatnonzero(usable & (profile.kinds == "number")), 60)
-        self.rows = np.random.default_rng(0).permutation(n_rows)[: SAMPLE_CELLS // 60]
-        self.ranks = standardised(pd.DataFrame(profile.numbers(self.positions, self.rows)).rank().to_numpy())
-
-    def likeness(self, candidate: _Candidate) -> float:
-        others = self.positions != candidate.position
-        if others.sum() < 3:
-            return 0.0
-        return float(np.median(_explained(candidate.codes[self.rows], self.ranks[:, others])))
-
-
-def _explained(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The share of each column's variance that lies between groups: near 0 by chance, however small the groups."""
-    codes, values = pd.factorize(codes[codes >= 0])[0], values[codes >= 0]
+def _judge(sampler: Sampler, proposal: Proposal, rows: np.ndarray) -> _Verdict | None:
+    rows = rows[proposal.codes[rows] >= 0]
+    codes = np.unique(proposal.codes[rows], return_inverse=True)[1]
     sizes = np.bincount(codes)
-    if (repeats := len(codes) - len(sizes)) < 10:
-        return np.zeros(values.shape[1])
-    within = np.array([np.sum((column - (np.bincount(codes, column) / sizes)[codes]) ** 2) for column in values.T])
-    # Where nearly all rows have one value, a few pairs of rows agree by luck.
-    telling = repeats * (values != np.median(values, axis=0)).mean(axis=0) >= 5
-    return np.where(telling, 1 - within / repeats / np.maximum(values.var(axis=0, ddof=1), 1e-300), 0)
-
-
-def _target_likeness(codes: np.ndarray, target: LabelledTarget) -> float:
-    codes = codes[target.labelled]
-    if target.target.task == "regression":
-        return float(_explained(codes, standardised(target.target.values[:, None]))[0])
-    commonest = np.argsort(-np.bincount(target.target.values), kind="stable")[:10]
-    members = target.target.values[:, None] == commonest
-    return float(np.average(_explained(codes, members.astype(float)), weights=members.sum(axis=0)))
-
-
-def find_copies(profile: Profile, usable: np.ndarray) -> Groups | None:
-    """Groups of equal rows, unless the table has so few possible rows that equal ones are to be expected."""
-    positions = np.flatnonzero(usable & (profile.kinds != "sparse"))
-    measured = (profile.kinds == "number") & (~profile.whole | (profile.high - profile.low > 20))
-    if not measured[positions].any() and len(positions) < 30:
+    if not can_be_held_out(codes) or len(codes) - len(sizes) < max(FEWEST_ROWS, (1 - NEARLY_ALL) * len(codes)):
         return None
-    n_rows = len(profile.frame)
-    codes = _equal_rows(profile, positions, max(MIN_COPIES * n_rows, 2), shuffle=False)
-    if codes is None:
+    sample = sampler.in_whole_groups(rows, codes).without(proposal.position)
+    groups = np.unique(proposal.codes[sample.rows], return_inverse=True)[1]
+    if not can_be_held_out(groups):
         return None
-    copies = n_rows - codes.max() - 1
-    # Shuffling each column on its own shows how many rows would be equal by chance.
-    if _equal_rows(profile, positions, copies / 5, shuffle=True) is not None or np.bincount(codes).max() > n_rows / 3:
+    # Rows with one value of a measurement are alike, but so are those with the next value.
+    values = without_trend(sample.beyond_target, groups, FEWEST_GROUPS) if proposal.is_number else sample.beyond_target
+    columns = Likeness.of_groups(values, groups)
+    shared = Likeness.of_groups(sample.signal, groups).pooled()
+    if shared.correlation > NEARLY_ALL and are_the_classes(len(sizes), sample.target):
         return None
-    reason = f"{copies:,} rows are exact copies of others. Copies are held out together, so none is scored by its twin."
-    return Groups(codes, None, "row", reason)
+
+    name = "" if proposal.is_stem else sampler.profile.name(proposal.position)
+    if are_small(lone_rows_as_groups(proposal.codes)):
+        is_orderless = not proposal.is_number or not _follow_one_another(group_sums(sample.signal, groups))
+        evidence = _evidence_of_subjects(codes, groups, values, columns, shared, is_orderless)
+        is_named = hints.names_groups(name) and len(sizes) > 2 * FEWEST_ROWS
+    else:
+        evidence = _evidence_of_batches(sample, groups, values, columns)
+        is_named = False
+    # A few words under "subject" or "animal" are kinds, such as history or cat.
+    has_digits = sampler.profile.frame.iloc[rows[:1], proposal.position].astype("str").str.contains(r"\d").all()
+    is_named = is_named or (hints.names_a_subject(name) and (has_digits or hints.names_an_id(name)))
+    if evidence is None and not is_named:
+        return None
+    strength = float(columns.correlation.sum() + shared.correlation) + is_named
+    return _Verdict(proposal, evidence or "Its name says that it identifies a subject.", strength)
 
 
-def _equal_rows(profile: Profile, positions: np.ndarray, at_least: float, *, shuffle: bool) -> np.ndarray | None:
-    """Codes that equal rows share; None as soon as fewer than `at_least` rows can repeat another."""
-    rng = np.random.default_rng(0)
-    hashes = np.zeros(len(profile.frame), dtype=np.uint64)
+def _evidence_of_subjects(
+    codes: np.ndarray, groups: np.ndarray, values: np.ndarray, columns: Likeness, shared: Likeness, is_orderless: bool
+) -> str | None:
+    """Many small groups. A category may well predict the target; a subject also fixes it, or its measurements."""
+    if np.count_nonzero(columns.is_alike) >= FINGERPRINT_COLUMNS or _most_are_shifted(values, groups, columns):
+        return "Its rows are alike in many other columns."
+    if not is_orderless:
+        return None
+    if shared.correlation > NEARLY_ALL and shared.is_alike:
+        return "Its rows have the same target."
+    sizes = np.bincount(codes)
+    is_laid_out = are_contiguous(codes) and np.bincount(sizes).max() >= NEARLY_ALL * len(sizes)
+    return (
+        "Its rows come in blocks of one size, with much the same target." if is_laid_out and shared.is_alike else None
+    )
 
-    def blocks() -> Iterator[np.ndarray]:
-        yield from (
-            values for _, values in number_blocks(profile.frame, positions[profile.kinds[positions] == "number"])
-        )
-        yield from (profile.codes[p][:, None].astype(float) for p in positions.tolist() if p in profile.codes)
 
-    codes = None
-    for values in blocks():
-        values = np.where(np.isnan(values), np.inf, values + 0.0)  # one bit pattern for a gap, and one for zero
-        bits = (rng.permuted(values, axis=0) if shuffle else values).view(np.uint64)
-        bits = (bits ^ (bits >> 32)) * (rng.integers(2**63, size=bits.shape[1], dtype=np.uint64) * 2 + 1)
-        hashes += (bits ^ (bits >> 29)).sum(axis=1)
-        codes, distinct = pd.factorize(hashes)
-        if len(codes) - len(distinct) < at_least:
-            return None
-    return codes
+def _evidence_of_batches(sample: Sample, groups: np.ndarray, values: np.ndarray, columns: Likeness) -> str | None:
+    """A few large groups. Holding these out has a cost, so it is done only where the errors show the need."""
+    is_recognised = _is_recognised(values, groups, columns)
+    if not is_recognised and not Likeness.of_groups(sample.signal, groups).pooled().is_alike:
+        return None
+    errors = sample.errors(groups)
+    shared_errors = Likeness.of_groups(errors, groups).pooled()
+    # Three signs, of which a real category may well show one.
+    is_shifted = _most_are_shifted(values, groups, columns)
+    signs = int(is_recognised) + int(is_shifted) + int(shared_errors.is_alike)
+    if signs > 1 and (shared_errors.z >= SIGNIFICANT or not errors.size):
+        return "Its groups differ in many other columns, and a model errs alike on all of a new group's rows."
+    if not shared_errors.is_alike:
+        return None
+    by_group = np.argsort(groups, kind="stable")
+    series = Neighbours(sample.at(by_group), without_group_means(errors, groups)[by_group], groups[by_group])
+    return "Each is a series with a level of its own." if series.errors_are_alike else None
+
+
+def _most_are_shifted(values: np.ndarray, groups: np.ndarray, columns: Likeness) -> bool:
+    """Whether the typical column is more alike within groups than luck makes it, even if no one column shows it."""
+    if values.shape[1] < FINGERPRINT_COLUMNS:
+        return False
+    scaled = ratio(values, np.linalg.norm(values, axis=0))
+    overlap = np.mean((scaled.T @ scaled) ** 2)  # correlated columns are lucky together
+    sizes = np.bincount(groups)
+    luck = np.sqrt(2 * overlap * np.sum(1 - 1 / sizes)) / np.sum(sizes - 1)
+    return bool(np.median(columns.correlation) > max(SIGNIFICANT * luck, MATERIAL / 2))
+
+
+def _is_recognised(values: np.ndarray, groups: np.ndarray, columns: Likeness) -> bool:
+    """Whether a row lies nearer to the centre of its own group's other rows than to any other group's."""
+    shifted = columns.z >= SIGNIFICANT
+    if np.count_nonzero(shifted) < FINGERPRINT_COLUMNS:
+        return False
+    scaled = values[:, shifted] / np.sqrt(np.maximum(1 - columns.correlation[shifted], 1 - NEARLY_ALL))
+    sizes = np.bincount(groups)
+    centres = group_sums(scaled, groups) / sizes[:, None]
+    distances = (scaled**2).sum(axis=1)[:, None] - 2 * scaled @ centres.T + (centres**2).sum(axis=1)
+    distances[np.arange(len(groups)), groups] *= (sizes / np.maximum(sizes - 1, 1e-3))[groups] ** 2
+    hit_rate = np.mean(distances.argmin(axis=1) == groups)
+    chance = np.sum((sizes / sizes.sum()) ** 2)
+    return bool(hit_rate >= chance ** (1 - RECOGNISED))
+
+
+def _follow_one_another(by_level: np.ndarray) -> bool:
+    """Whether neighbouring values of a column are alike, as a measurement's are and a code's are not."""
+    levels = np.arange(len(by_level))
+    likeness = Likeness.of_pairs(by_level - by_level.mean(axis=0), levels[:-1], levels[1:])
+    return bool(likeness.pooled().correlation >= MATERIAL)
+
+
+def _could_be_codes(codes: np.ndarray, is_consecutive: bool) -> bool:
+    """Whether whole numbers repeat as IDs do. A measurement's counts trace a distribution."""
+    sizes = np.bincount(codes)
+    if np.count_nonzero(sizes == 1) > MOST * len(sizes):
+        return False
+    levels = np.arange(len(sizes))
+    roots = np.sqrt(sizes)[:, None]
+    if sizes.var() > 1 and Likeness.of_pairs(roots - roots.mean(), levels[:-1], levels[1:]).is_alike.all():
+        return False
+    return is_consecutive or are_contiguous(codes) or sizes.var() <= 2 * sizes.mean()
+
+
+def _stems(profile: Profile, position: int) -> Iterator[Proposal]:
+    """Groups from IDs such as 309_1 or S01a, with one part after another cut off."""
+    column = profile.frame.iloc[:, position].astype("str")
+    if column.head(FEWEST_ROWS).str.count(" ").mean() > 2:
+        return  # free text
+    n_groups = len(column)
+    while n_groups >= FEWEST_GROUPS:
+        stems = column.str.replace(LAST_PART, "", regex=True)
+        if stems.equals(column):
+            return
+        column = stems
+        codes, distinct = pd.factorize(column)
+        if 1 < len(distinct) < min(n_groups, int(column.count())):
+            yield Proposal(position, codes, is_stem=True)
+        n_groups = len(distinct)
+
+
+def _as_groups(profile: Profile, proposal: Proposal, evidence: str) -> Groups:
+    name = profile.name(proposal.position)
+    codes = pd.factorize(lone_rows_as_groups(proposal.codes))[0]
+    source = f"The first part of {name!r}" if proposal.is_stem else repr(name)
+    reason = f"{source} puts the rows in {codes.max() + 1:,} groups, and each is held out whole.{evidence}"
+    return Groups(codes, reason, proposal.position, hints.unit_of(name))

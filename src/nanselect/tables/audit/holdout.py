@@ -1,18 +1,21 @@
 """A split that the user has made already: a column that marks it, or a second file."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from nanselect.errors import InputError
-from nanselect.tables.audit.roles import AuditedTable, audit_table
+from nanselect.stats.extremes import median_and_reach
+from nanselect.tables.audit import hints
+from nanselect.tables.audit.profile import Profile, spread_out
+from nanselect.tables.audit.sample import MAX_ROWS
+from nanselect.tables.audit.thresholds import FEWEST_ROWS, MOST, OTHER_UNITS
 from nanselect.tables.blocks import with_zero_columns
-from nanselect.tables.names import listing, resolve
+from nanselect.tables.names import listing
 from nanselect.tables.raw import RawTable
+from nanselect.targets.base import Target
 
 MARKER = "held out"
-TRAINING_WORDS = ("train", "training", "0", "0.0", "false", "no")
+FALSE_WORDS = {"0", "0.0", "false", "no", "f", "n"}
 
 
 def append_held_out(training: RawTable, held_out: RawTable) -> RawTable:
@@ -29,22 +32,46 @@ def append_held_out(training: RawTable, held_out: RawTable) -> RawTable:
     return RawTable(both, list(dict.fromkeys(training.notes + held_out.notes)), training.decimal or held_out.decimal)
 
 
-def audit_with_holdout(frame: pd.DataFrame, holdout: str | int, **roles: Any) -> tuple[AuditedTable, np.ndarray]:
-    """The audit of the other columns, and which of the frame's rows are held out."""
-    marker = resolve([holdout], frame.columns, "holdout column or file")[0]
-    held_out = _held_out_rows(frame[marker])
-    audited = audit_table(frame.drop(columns=marker), **roles | {"time": roles["time"] or "none"})
-    audited.findings.excluded[marker] = "marks the held-out rows"
-    audited.findings.split_reason = f"The {held_out.sum():,} rows given as the holdout are scored."
-    if audited.groups is not None:
-        audited.findings.split_reason += " Rows of their groups, or copies of them, are kept out of training."
-    return audited, held_out
-
-
-def _held_out_rows(marks: pd.Series) -> np.ndarray:
-    """Rows marked "train" (or 0, false, no) are for training; any other mark holds a row out."""
-    held_out = ~marks.astype("str").str.lower().isin(TRAINING_WORDS).to_numpy()
-    if held_out.all() or not held_out.any() or marks.isna().any():
+def held_out_rows(marks: pd.Series) -> np.ndarray:
+    """Rows marked "train" are for training, and so are those marked false, unless the column is called is_train."""
+    words = marks.astype("str").str.lower()
+    is_training = words.isin(hints.TRAINING_WORDS).to_numpy()
+    if not is_training.any():
+        is_training = words.isin(FALSE_WORDS).to_numpy() != hints.flags_training_rows(str(marks.name))
+    if is_training.all() or not is_training.any() or marks.isna().any():
         found = listing(marks.astype("str").fillna("a gap").unique())
         raise InputError(f"holdout needs 'train' in some rows and another word in the rest, but it has {found}.")
-    return held_out
+    return ~is_training
+
+
+def check_held_out_classes(target: Target, held_out: np.ndarray) -> None:
+    """Refuse a holdout whose classes are spelled another way, which would score 0%."""
+    if not target.names:
+        return
+    known = np.unique(target.values[~held_out])
+    is_new = ~np.isin(target.values[held_out], known)
+    if is_new.size and is_new.mean() >= MOST:
+        new = np.unique(target.values[held_out][is_new])
+        raise InputError(
+            f"The holdout has the classes {listing(target.names[code] for code in new)}, but the training rows have "
+            f"{listing(target.names[code] for code in known)}. Spell them alike in both."
+        )
+
+
+def describe_other_units(profile: Profile, usable: np.ndarray, held_out: np.ndarray) -> list[str]:
+    """A warning about the columns whose held-out values are on another scale than their training values."""
+    sides = [spread_out(np.flatnonzero(side), MAX_ROWS) for side in (~held_out, held_out)]
+    if min(map(len, sides)) < FEWEST_ROWS:
+        return []
+    positions = spread_out(np.flatnonzero(usable & (profile.kinds == "number")), MAX_ROWS)
+    known, new = (profile.numbers(positions, rows).T for rows in sides)
+    (median, reach), (new_median, new_reach) = median_and_reach(known), median_and_reach(new)
+    wider = np.maximum(reach, new_reach)
+    narrower = np.minimum(reach, new_reach)
+    # The spread of a column that is mostly one value rests on a few rows.
+    varies = np.minimum((known != median).mean(axis=1), (new != new_median).mean(axis=1)) > MOST
+    differs = varies & ((wider > OTHER_UNITS * narrower) | (np.abs(new_median - median) > 2 * wider))[:, 0]
+    if not differs.any():
+        return []
+    names = listing(profile.frame.columns[positions[differs]])
+    return [f"In the holdout, {names} is on another scale than in the training rows. Check the units."]

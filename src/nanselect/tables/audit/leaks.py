@@ -1,200 +1,171 @@
-"""Signs that the target has leaked into the columns. These only ever warn."""
+"""Columns from which the target follows, but for gaps, rounding or a few cells. They only ever bring a warning."""
+
+from bisect import bisect_right
 
 import numpy as np
 import pandas as pd
 
-from nanselect.tables.audit.profile import Profile, standardised
-from nanselect.tables.blocks import number_blocks
-from nanselect.tables.names import listing
-from nanselect.targets.inference import LabelledTarget
+from nanselect.stats.scaling import standardised
+from nanselect.tables.audit.sample import Sampler
+from nanselect.tables.audit.thresholds import FALSE_ALARM, FEWEST_ROWS, MAX_DETERMINING, MOST, ROUNDING, STRAY_ROWS
 
-MAX_DETERMINING = 4
-MAX_SEARCHED = 300  # columns tried in combination
-SEARCH_ROWS = 3000
-FEW_VALUES = 30
-MIN_GAPS = 5
-MIN_EXPLAINED = 0.03  # weaker absence is left to the selectors, without a warning
-FALSE_ALARM = 1e-4  # the chance of any warning on a table without a leak
+# These bound the search's time.
+MAX_SEARCHED = 300
+MAX_LEADING = 5
 
 
-def find_determining(profile: Profile, usable: np.ndarray, target: LabelledTarget, n_units: int) -> list[int]:
-    """The fewest columns found from which the target follows exactly, among `n_units` independent subjects."""
-    rows = np.flatnonzero(target.labelled)
-    sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:SEARCH_ROWS])
-    numeric = np.flatnonzero(usable & (profile.kinds == "number") & (profile.gaps == 0))
-    closeness = _correlations(profile, numeric, rows[sample], target.target.values[sample])
-    ranked = numeric[np.argsort(-closeness, kind="stable")]
-    few = ranked[profile.whole[ranked] & (profile.high - profile.low < FEW_VALUES)[ranked]]
-    categories = np.r_[np.flatnonzero(usable & (profile.kinds == "other")), few][:MAX_SEARCHED]
-    # Among many columns, some will fit a few rows by luck.
-    needed = np.log(max(usable.sum(), 1)), -np.log(FALSE_ALARM)
+def find_determining(sampler: Sampler, usable: np.ndarray, n_units: int) -> list[int]:
+    """The fewest columns found from which the target follows, among `n_units` independent subjects."""
+    profile = sampler.profile
+    rows = sampler.spread_rows
+    target = sampler.target.take(rows)
+    numeric = sampler.most_telling[usable[sampler.most_telling]][:MAX_SEARCHED]
+    values = profile.numbers(numeric, rows)
+    y = np.unique(target.strata() if target.task == "survival" else target.values, return_inverse=True)[1]
+    search = _Search(y, min(n_units / len(rows), 1), int(usable.sum()))
+
+    has_few_values = profile.high - profile.low < np.sqrt(len(rows))
+    text = np.flatnonzero(usable & (profile.kinds == "other"))
+    categories = np.r_[text, numeric[(profile.whole & has_few_values)[numeric]]][:MAX_SEARCHED]
     found = [
-        _ordering_column(profile, ranked[:5], target, n_units, sum(needed)),
-        _spelling_columns(profile, categories, target, sample, n_units, needed),
-        _summing_columns(profile, ranked[:MAX_SEARCHED], target, sample) if target.target.task == "regression" else [],
+        numeric[search.ordering_column(values[:, :MAX_LEADING], has_classes=bool(target.names))],
+        categories[search.spelling_columns(profile.numbers(categories, rows))],
+        numeric[search.compared_columns(values)],
+        numeric[_summing_columns(values, target.values) if target.task == "regression" else []],
     ]
-    return sorted(min(found, key=lambda columns: len(columns) or np.inf))
+    return sorted(min(found, key=lambda columns: len(columns) or np.inf).tolist())
 
 
-def _correlations(profile: Profile, positions: np.ndarray, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
-    centred, parts = standardised(y[:, None].astype(float))[:, 0], [np.empty(0)]
-    for _, values in number_blocks(profile.frame, positions):
-        values = values if len(rows) == len(values) else values[rows]
-        with np.errstate(all="ignore"):
-            parts.append(np.abs(centred @ values) / values.std(axis=0))
-    return np.nan_to_num(np.concatenate(parts), posinf=0)
+class _Search:
+    """Looks for rules that give the codes `y`. Each method gives places among the columns that it is handed."""
 
+    def __init__(self, y: np.ndarray, independent_share: float, n_columns: int) -> None:
+        self.y = y
+        self.independent_share = independent_share
+        self.log_columns = np.log(max(n_columns, 1))
 
-def _ordering_column(
-    profile: Profile, positions: np.ndarray, target: LabelledTarget, n_units: int, needed: float
-) -> list[int]:
-    """A column of which the target is a rising or falling function: its logarithm, say, or a cut into classes."""
-    shares = np.unique(target.target.values, return_counts=True)[1] / len(target.target.values)
-    if -n_units * (shares @ np.log(shares)) < needed + np.log(n_units) + (target.target.task == "classification") * len(
-        shares
-    ):
+    def holds(self, observed: np.ndarray, n_wrong: int, n_columns: int, n_choices: float) -> bool:
+        """Whether a rule errs on no more than stray rows, and is right more often than luck could make any rule.
+
+        `n_choices` counts the cuts or cells that the rule was free to set.
+        """
+        counts = np.bincount(self.y[observed], minlength=1)
+        n_uncommon = counts.sum() - counts.max()  # always naming the commonest value is no feat
+        if observed.mean() < MOST or n_wrong > np.ceil(STRAY_ROWS * n_uncommon):
+            return False
+        counts = counts[counts > 0]
+        information = -counts @ np.log(counts / counts.sum()) * self.independent_share
+        per_choice = np.log(len(counts))
+        spent = n_columns * self.log_columns + n_choices * per_choice + (n_wrong + 1) * np.log(counts.sum())
+        return bool(information - spent > -np.log(FALSE_ALARM))
+
+    def ordering_column(self, values: np.ndarray, *, has_classes: bool) -> list[int]:
+        """A column that rises or falls with the target: a copy, a logarithm, a rounding, or a cut into classes."""
+        for place, column in enumerate(values.T):
+            observed = ~np.isnan(column)
+            x, y = column[observed], self.y[observed]
+            if has_classes:
+                y = pd.Series(x).groupby(y).transform("median").to_numpy()  # the classes' bands may come in any order
+            is_rounded = not has_classes and len(np.unique(x)) >= FEWEST_ROWS
+            n_wrong = min(_out_of_order(x, sign * y, ties_agree=is_rounded) for sign in (1, -1))
+            if len(np.unique(y)) == len(np.unique(self.y[observed])) and self.holds(observed, n_wrong, 1, 1):
+                return [place]
         return []
-    for position in positions.tolist():
-        values = profile.frame.iloc[:, position].to_numpy(float)[target.labelled]
-        for part in slice(SEARCH_ROWS), slice(None):  # most fail on the first rows
-            order = np.argsort(values[part])
-            steps = np.diff(target.target.values[part][order])
-            monotone = (steps >= 0).all() or (steps <= 0).all()
-            in_bands = target.target.task == "classification" and np.count_nonzero(steps) < len(target.target.names)
-            if not (monotone or in_bands) or steps[np.diff(values[part][order]) == 0].any():
-                break
-        else:
-            return [position]
-    return []
 
+    def compared_columns(self, values: np.ndarray) -> list[int]:
+        """Two columns of which the larger settles a target of two values."""
+        if self.y.max() != 1:
+            return []
+        for place, column in enumerate(values.T[:MAX_LEADING]):
+            differences = values - column[:, None]
+            observed = ~np.isnan(differences)
+            for is_above in differences > 0, differences >= 0:
+                n_agreeing = np.count_nonzero(observed & (is_above == self.y[:, None]), axis=0)
+                n_wrong = np.minimum(n_agreeing, observed.sum(axis=0) - n_agreeing)
+                other = int(np.argmin(np.where(observed.mean(axis=0) < MOST, np.inf, n_wrong)))
+                if self.holds(observed[:, other], n_wrong[other], 2, 2):
+                    return [place, other]
+        return []
 
-def _spelling_columns(
-    profile: Profile,
-    positions: np.ndarray,
-    target: LabelledTarget,
-    sample: np.ndarray,
-    n_units: int,
-    needed: tuple[float, float],
-) -> list[int]:
-    """Categories whose every combination has one target value, found greedily and then pruned."""
-    y = pd.factorize(target.target.values)[0]
-    rows = np.flatnonzero(target.labelled)
-    numeric = positions[profile.kinds[positions] == "number"]
-    columns = dict(
-        zip(
-            numeric.tolist(), (profile.numbers(numeric, rows[sample]) - profile.low[numeric]).astype(int).T, strict=True
-        )
-    )
-    columns |= {
-        p: profile.levels(p)[rows[sample]] + 1
-        for p in positions.tolist()
-        if p in profile.codes and profile.high[p] < n_units / 5
-    }
+    def spelling_columns(self, values: np.ndarray) -> list[int]:
+        """Categories whose every combination has one target value, found greedily and then pruned."""
+        levels = [pd.factorize(column)[0] + 1 for column in values.T]
+        chosen: list[int] = []
+        cells = np.zeros(len(self.y), dtype=int)
+        while len(chosen) < min(MAX_DETERMINING, len(levels)):
+            others = [place for place in range(len(levels)) if place not in chosen]
+            chosen.append(min(others, key=lambda place: self._doubt(_cross(cells, levels[place]))))
+            cells = _cross(cells, levels[chosen[-1]])
+            if self._spell([levels[place] for place in chosen]):
+                for spare in list(chosen):
+                    rest = [place for place in chosen if place != spare]
+                    chosen = rest if self._spell([levels[place] for place in rest]) else chosen
+                return chosen
+        return []
 
-    def doubt(cells: np.ndarray, labels: np.ndarray) -> float:
-        """The entropy of the labels within cells, raised for the cells that are too small to show any."""
-        sizes, joint = np.bincount(pd.factorize(cells)[0]), np.bincount(_cross(cells, labels))
+    def _doubt(self, cells: np.ndarray) -> float:
+        """The entropy of the target within cells, raised for the cells that are too small to show any."""
+        sizes = np.bincount(cells)
+        joint = np.bincount(_cross(cells, self.y))
         return float(sizes @ np.log(sizes) - joint @ np.log(joint) + len(sizes) / 2)
 
-    def determine(chosen: list[int], among: np.ndarray | slice) -> bool:
-        cells = np.zeros(len(y[among]), dtype=int)
-        for position in chosen:
-            cells = _cross(cells, columns[position] if among is sample else profile.levels(position)[rows] + 1)
-        n_cells, agreement = cells.max() + 1, np.sum((np.bincount(y) / len(y)) ** 2)
-        surprise = (n_units - n_cells) * -np.log(agreement)
-        exact = _cross(cells, y[among]).max() == cells.max()
-        return exact and n_cells <= n_units / 4 and surprise > len(chosen) * needed[0] + needed[1] + n_cells
+    def _spell(self, columns: list[np.ndarray]) -> bool:
+        """A gap, which has the level 0, may be part of the rule or an exception to it."""
+        cells = np.zeros(len(self.y), dtype=int)
+        is_complete = np.ones(len(self.y), dtype=bool)
+        for levels in columns:
+            cells = _cross(cells, levels)
+            is_complete &= levels > 0
+        for observed in np.ones(len(cells), dtype=bool), is_complete:
+            if not observed.any():
+                continue
+            pairs = _cross(cells[observed], self.y[observed])
+            commonest = np.zeros(cells.max() + 1, dtype=int)
+            np.maximum.at(commonest, cells[observed], np.bincount(pairs)[pairs])
+            n_cells = int(np.count_nonzero(commonest))
+            has_repeats = n_cells <= MOST**2 * observed.sum() * self.independent_share
+            if has_repeats and self.holds(observed, observed.sum() - commonest.sum(), len(columns), n_cells):
+                return True
+        return False
 
-    chosen: list[int] = []
-    cells = np.zeros(len(sample), dtype=int)
-    while len(chosen) < min(MAX_DETERMINING, len(columns)):
-        chosen.append(
-            min(
-                (p for p in columns if p not in chosen),
-                key=lambda p: doubt(cells + columns[p] * len(sample), y[sample]),
-            )
-        )
-        cells = _cross(cells, columns[chosen[-1]])
-        if determine(chosen, sample) and determine(chosen, slice(None)):
-            for position in list(chosen):
-                if determine(rest := [other for other in chosen if other != position], slice(None)):
-                    chosen = rest
-            return chosen
-    return []
+
+def _out_of_order(x: np.ndarray, y: np.ndarray, *, ties_agree: bool) -> int:
+    """The fewest rows to remove so that `y` never falls as `x` rises. Unless `ties_agree`, one x must have one y."""
+    tails: list[float] = []
+    for value in y[np.lexsort((y if ties_agree else -y, x))].tolist():
+        place = bisect_right(tails, value)
+        tails[place : place + 1] = [value]
+    return len(y) - len(tails)
 
 
 def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return pd.factorize(first * (second.max() + 1) + second)[0]
 
 
-def _summing_columns(profile: Profile, positions: np.ndarray, target: LabelledTarget, sample: np.ndarray) -> list[int]:
+def _summing_columns(values: np.ndarray, y: np.ndarray) -> list[int]:
     """Columns of which the target is a weighted sum, as a total is of its parts."""
-    if len(sample) < 30:
-        return []
-    values = standardised(profile.numbers(positions, np.flatnonzero(target.labelled)[sample]))
-    rest = standardised(target.target.values[sample, None])[:, 0]
+    scaled = standardised(values)
+    rest = standardised(y[:, None])[:, 0]
     chosen: list[int] = []
-    for _ in range(min(MAX_DETERMINING, len(positions))):
-        lengths = (values**2).sum(axis=0)
-        chosen.append(int(np.argmax((rest @ values) ** 2 / np.where(lengths > 1e-9, lengths, np.inf))))
-        direction = values[:, chosen[-1]] / np.sqrt(max(lengths[chosen[-1]], 1e-9))
-        rest, values = rest - direction * (direction @ rest), values - np.outer(direction, direction @ values)
-        if np.mean(rest**2) < 1e-8:
-            parts = standardised(profile.numbers(positions[chosen], np.flatnonzero(target.labelled)[sample]))
-            weights = np.linalg.lstsq(parts, standardised(target.target.values[sample, None])[:, 0])[0]
-            return positions[chosen][np.abs(weights) > 1e-4].tolist()
+    for _ in range(min(MAX_DETERMINING, values.shape[1])):
+        chosen.append(int(np.argmax(np.abs(rest @ scaled))))
+        complete = ~np.isnan(values[:, chosen]).any(axis=1)
+        if complete.sum() < max(FEWEST_ROWS * (len(chosen) + 1), MOST**2 * len(y)) or not y[complete].std():
+            return []
+        parts = standardised(values[np.ix_(complete, chosen)])
+        total = standardised(y[complete, None])[:, 0]
+        weights, errors = _trimmed_fit(parts, total)
+        if np.mean(np.sort(errors**2)[: int((1 - STRAY_ROWS) * len(errors))]) < ROUNDING:
+            return np.array(chosen)[weights**2 > ROUNDING].tolist()
+        rest = np.zeros(len(y))
+        rest[complete] = errors
     return []
 
 
-def describe_absence(
-    profile: Profile, usable: np.ndarray, target: LabelledTarget, groups: np.ndarray | None
-) -> list[str]:
-    """A warning about the columns whose gaps alone say much about the target."""
-    from scipy.special import chdtri
-
-    if not len(positions := np.flatnonzero(usable & (profile.gaps >= MIN_GAPS))):
-        return []
-    sample = np.sort(np.random.default_rng(0).permutation(len(target.target.values))[:50_000])
-    rows, y = np.flatnonzero(target.labelled)[sample], target.target.values[sample]
-    if target.target.task == "classification":
-        members = y[:, None] == np.argsort(-np.bincount(y), kind="stable")[: min(len(np.unique(y)), 50)]
-        basis, freedom = (members - members.mean(axis=0)) / np.sqrt(members.mean(axis=0)), max(members.shape[1] - 1, 1)
-    else:
-        basis, freedom = standardised(pd.DataFrame(y).rank().to_numpy()), 1
-
-    def explained(absent: np.ndarray) -> np.ndarray:
-        """The share of the gaps' variance that the target explains. Times the rows, it is chi-squared by chance."""
-        share = absent.mean(axis=0)
-        enough = np.minimum(share, 1 - share) * len(rows) >= MIN_GAPS
-        return enough * ((basis.T @ absent / len(rows)) ** 2).sum(axis=0) / np.maximum(share * (1 - share), 1e-12)
-
-    strength = np.zeros(len(usable))
-    for part, values in number_blocks(profile.frame, positions[profile.kinds[positions] == "number"]):
-        strength[part] = explained(np.isnan(values if len(rows) == len(values) else values[rows]))
-    for position in positions[profile.kinds[positions] == "other"].tolist():
-        strength[position] = explained(profile.codes[position][rows] < 0)
-    n_units = len(rows) if groups is None else len(np.unique(groups[rows]))
-    bar = max(chdtri(freedom, FALSE_ALARM / len(positions)) / n_units, MIN_EXPLAINED)
-    if not len(telling := np.argsort(-strength, kind="stable")[: np.sum(strength > bar)]):
-        return []
-    return [
-        f"Absence predicts the target in {listing(profile.frame.columns[telling])}: "
-        f"{_absence_example(profile.frame.iloc[:, telling[0]], target)}. "
-        "Check that values will be missing for the same reasons when you come to predict."
-    ]
-
-
-def _absence_example(column: pd.Series, target: LabelledTarget) -> str:
-    absent = column.isna().to_numpy()[target.labelled]
-    lacking, parts = (
-        f"the {absent.sum():,} rows that lack {column.name!r}",
-        (target.target.values[absent], target.target.values[~absent]),
-    )
-    if target.target.task == "regression":
-        return f"its median is {np.median(parts[0]):,.6g} in {lacking}, and {np.median(parts[1]):,.6g} in the rest"
-    inside, outside = (np.bincount(part, minlength=len(target.target.names)) / len(part) for part in parts)
-    top = np.argmax(inside - outside)
-    share = "all" if inside[top] == 1 else f"{min(inside[top], 0.99):.0%}"
-    return (
-        f"{share} of {lacking} are in class {str(target.target.names[top])!r}, against {outside[top]:.0%} of the rest"
-    )
+def _trimmed_fit(parts: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes and errors of least squares, fitted again without the rows that it fitted worst."""
+    design = np.column_stack([parts, np.ones(len(total))])
+    errors = total - design @ np.linalg.lstsq(design, total)[0]
+    typical = np.argsort(np.abs(errors))[: int((1 - STRAY_ROWS) * len(total))]
+    weights = np.linalg.lstsq(design[typical], total[typical])[0]
+    return weights[:-1], total - design @ weights

@@ -1,111 +1,149 @@
-"""Rows that follow one another in time, so that folds must train on the past only."""
-
-from dataclasses import dataclass
+"""The column that makes the rows a series in time, told apart from a predictor that they happen to be sorted by."""
 
 import numpy as np
 import pandas as pd
 
 from nanselect.errors import InputError
-from nanselect.tables.audit.profile import Profile, spread_out, standardised
-from nanselect.tables.names import quoted, words
-from nanselect.targets.inference import LabelledTarget
+from nanselect.tables.audit import hints
+from nanselect.tables.audit.likeness import Likeness, without_trend
+from nanselect.tables.audit.neighbours import Neighbours
+from nanselect.tables.audit.profile import Profile, spread_out
+from nanselect.tables.audit.sample import MAX_ROWS, Sampler
+from nanselect.tables.audit.structures import Groups, Order, are_small
+from nanselect.tables.audit.thresholds import FEWEST_ROWS, NEARLY_ALL, STRAY_ROWS, USUALLY
+from nanselect.tables.blocks import number_blocks
+from nanselect.tables.names import quoted
 
-CLOCK_NAMES = {"time", "timestamp", "datetime", "date", "year", "week", "day", "period", "timestep", "time step"}
-PERSONAL_DATES = {"birth", "birthdate", "birthday", "born", "dob"}
-MIN_MOMENTS = 10
+MAX_CLOCKS = 6  # that are tried, which bounds the time
 FORWARD = "so each fold trains on earlier rows and is scored on later ones."
+ERRORS_FOLLOW = "a model's errors follow one another as in a series"
 
 
-@dataclass(frozen=True)
-class Order:
-    codes: np.ndarray  # in time order; -1 for a row without a time
-    position: int | None  # None for the order of the rows themselves
-    reason: str
-
-
-def row_order(n_rows: int) -> Order:
-    return Order(np.arange(n_rows), None, f"The rows are taken to be in time order, {FORWARD}")
+def row_order(n_rows: int, evidence: str = "The rows are taken to be in time order") -> Order:
+    return Order(np.arange(n_rows), f"{evidence}, {FORWARD}")
 
 
 def given_order(profile: Profile, position: int) -> Order:
+    column = profile.frame.iloc[:, position]
+    codes = _moments(profile, position)
+    if codes is None:
+        raise InputError(
+            f"time={column.name!r} needs dates or numbers, but it holds {quoted(column.dropna().iloc[0])}."
+        )
+    if codes.max() < 1:
+        raise InputError(f"time={column.name!r} needs at least two different times.")
+    return Order(codes, f"{column.name!r} orders the rows in time, {FORWARD}", position)
+
+
+def find_order(sampler: Sampler, usable: np.ndarray, identifiers: set[int], groups: Groups | None) -> Order | None:
+    """The first clock along which rows of different `groups` depend on one another, or a date that sorts the file."""
+    profile = sampler.profile
+    for position in _clocks(profile, usable, identifiers)[:MAX_CLOCKS]:
+        codes = _moments(profile, position)
+        if codes is None or codes.max() < FEWEST_ROWS - 1 or np.mean(codes < 0) > 1 - NEARLY_ALL:
+            continue
+        name = profile.name(position)
+        is_date = profile.kinds[position] == "date" and not hints.names_a_personal_date(name)
+        if is_date and (_is_sorted(codes) or (_restarts(codes) and _are_long(groups))):
+            return Order(codes, f"The rows are in order of {name!r}, {FORWARD}", position)
+        if _is_a_series(sampler, position, codes, groups):
+            return Order(codes, f"Along {name!r}, {ERRORS_FOLLOW}, {FORWARD}", position)
+    return None
+
+
+def drifts(sampler: Sampler, order: Order) -> bool:
+    """Whether the target's level moves in time, so that its past says more than its mean."""
+    rows = sampler.spread_rows[order.codes[sampler.spread_rows] >= 0]
+    blocks = np.argsort(np.argsort(order.codes[rows], kind="stable")) * FEWEST_ROWS // len(rows)
+    return bool(Likeness.of_groups(sampler.at(rows).signal, blocks).pooled().is_alike)
+
+
+def _is_a_series(sampler: Sampler, position: int, codes: np.ndarray, groups: Groups | None) -> bool:
+    profile = sampler.profile
+    rows = np.flatnonzero(codes >= 0)
+    if not _is_sorted(codes):
+        rows = np.random.default_rng(0).permutation(rows)  # the file may be sorted by the target
+    sample = sampler.in_stretches(rows[np.argsort(codes[rows], kind="stable")])
+    is_ticking = profile.kinds[position] == "other" or _ticks(profile, position, codes)
+    errors = (sample.without(position) if is_ticking else sample).errors_in_stretches()
+    if is_ticking or profile.kinds[position] == "date":
+        sample = sample.without(position)
+        errors = errors if is_ticking else without_trend(errors, codes[sample.rows])
+    # The stem of 1950Q1 gives groups, but they are only the years of this very series.
+    is_own_stem = groups is not None and groups.position == position and profile.kinds[position] == "other"
+    apart = None if groups is None or is_own_stem else groups.codes[sample.rows]
+    neighbours = Neighbours(sample, errors, groups=apart)
+    if neighbours.is_sorted_by_target:
+        return False
+    if not errors.size:
+        return neighbours.columns_are_alike
+    # A file that is sorted by class in parts has errors in runs too, but columns that are not.
+    if sample.target.names and profile.kinds[position] == "number":
+        return neighbours.errors_are_alike and neighbours.columns_are_alike
+    return neighbours.errors_are_alike
+
+
+def _clocks(profile: Profile, usable: np.ndarray, identifiers: set[int]) -> list[int]:
+    """Dates, then periods such as 2024-Q1, then whole numbers that sort the file or count the rows."""
+    dates = np.flatnonzero(usable & (profile.kinds == "date")).tolist()
+    texts = np.flatnonzero(usable & (profile.kinds == "other") & (profile.high >= FEWEST_ROWS - 1)).tolist()
+    periods = [
+        text for text in texts if profile.frame.iloc[:FEWEST_ROWS, text].astype("str").str.match(r"[12]\d{3}\D").all()
+    ]
+    numbers = []
+    rows = spread_out(np.arange(len(profile.frame)), MAX_ROWS)
+    for part, values in number_blocks(profile.frame, np.flatnonzero(usable & (profile.kinds == "number"))):
+        moves = np.sign(np.diff(values[spread_out(rows, FEWEST_ROWS**2)], axis=0))
+        is_sorted = np.abs(np.nansum(moves, axis=0)) >= np.maximum(
+            NEARLY_ALL * np.nansum(moves**2, axis=0), FEWEST_ROWS / 2
+        )
+        numbers += part[is_sorted].tolist()
+    first_numbers = [position for position in identifiers if profile.kinds[position] == "number"]
+    whole = [position for position in numbers if profile.whole[position]]
+    return list(
+        dict.fromkeys([*dates, *periods, *whole, *sorted(first_numbers), *_counting(profile, usable), *numbers])
+    )
+
+
+def _counting(profile: Profile, usable: np.ndarray) -> list[int]:
+    """Columns that hold each whole number of a range once, in any order."""
+    return np.flatnonzero(usable & profile.whole & (profile.high - profile.low + 1 == len(profile.frame))).tolist()
+
+
+def _moments(profile: Profile, position: int) -> np.ndarray | None:
+    """A column's codes in time order, or None if its values have no such order."""
     column = profile.frame.iloc[:, position]
     if profile.kinds[position] == "other":
         # Text of one pattern, such as 2024-Q1 or 08:30, sorts as time does; "March" and "week 10" do not.
         distinct = pd.Series(column.dropna().unique()).astype("str")
         if distinct.str.replace(r"\d", "0", regex=True).nunique() > 1 or distinct.str.match(r"(?!\d{4}).*\d{4}").any():
-            raise InputError(f"time={column.name!r} needs dates or numbers, but it holds {quoted(distinct.iloc[0])}.")
-    codes = pd.factorize(column, sort=True)[0]
-    if codes.max() < 1:
-        raise InputError(f"time={column.name!r} needs at least two different times.")
-    return Order(codes, position, f"{column.name!r} orders the rows in time, {FORWARD}")
+            return None
+    return pd.factorize(column, sort=True)[0]
 
 
-def find_order(
-    profile: Profile, usable: np.ndarray, target: LabelledTarget | None, *, grouped: bool
-) -> tuple[Order | None, list[str]]:
-    """The column that clearly makes the rows a series in time, or else warnings about weaker signs of one."""
-    warnings = []
-    for position in _clocks(profile, usable):
-        name, codes = profile.name(position), pd.factorize(profile.frame.iloc[:, position], sort=True)[0]
-        if codes.max() + 1 < MIN_MOMENTS or np.mean(codes < 0) > 0.05:
-            continue
-        moves = np.diff(codes[codes >= 0])
-        forward, back = moves[moves > 0], -moves[moves < 0]
-        one_series = max(forward.sum(), back.sum()) > 10 * min(forward.sum(), back.sum())
-        # Each shop's series in turn. Among subjects that are held out whole, this is only the order of their visits.
-        several = profile.kinds[position] == "date" and not grouped and len(forward) > 20 * len(back)
-        if one_series or several:
-            return Order(codes, position, f"The rows are in order of {name!r}, {FORWARD}"), []
-        if profile.kinds[position] != "date" or grouped or target is None:
-            continue
-        shuffled = np.random.default_rng(0).permutation(
-            len(target.target.values)
-        )  # the file may be sorted by the target
-        in_time = shuffled[np.argsort(codes[target.labelled][shuffled], kind="stable")]
-        values = (
-            target.target.values
-            if target.target.task == "regression"
-            else target.target.values == np.bincount(target.target.values).argmax()
-        )
-        persistence = _persistence(values[in_time, None].astype(float))[0]
-        if persistence > max(0.5, 4 / np.sqrt(len(values))):
-            return Order(codes, position, f"Rows that are close in {name!r} have much the same target, {FORWARD}"), []
-        if persistence > max(0.15, 4 / np.sqrt(len(values))):
-            warnings.append(
-                f"The target drifts with {name!r}. To score on later rows than those trained on, set time={name}."
-            )
-    if not warnings and not grouped and _neighbours_alike(profile, usable, target):
-        warnings.append(
-            "Neighbouring rows are much alike, as in a series in time or in replicates, so random folds may flatter "
-            "the score. If the rows are in time order, set time=rows; if they share subjects, set groups=COLUMN."
-        )
-    return None, warnings
+def _ticks(profile: Profile, position: int, codes: np.ndarray) -> bool:
+    """Whether a column moves in even steps as a clock does, so that a trend along it is time's doing."""
+    values = profile.numbers(np.array([position]))[codes >= 0, 0]
+    distinct, counts = np.unique(values, return_counts=True)
+    steps = np.diff(distinct)
+    # Months differ in length by a tenth, and one working day in five is followed by a weekend.
+    is_even = np.isclose(steps, np.median(steps), rtol=2 * (1 - NEARLY_ALL)).mean() >= USUALLY
+    # Numbers that repeat may be doses in an experiment.
+    usual = np.median(counts) if profile.kinds[position] == "date" else 1
+    return bool(is_even and np.mean(counts == usual) >= NEARLY_ALL)
 
 
-def _clocks(profile: Profile, usable: np.ndarray) -> list[int]:
-    dates = np.flatnonzero(usable & (profile.kinds == "date")).tolist()
-    named = usable & (profile.kinds == "number") & profile.frame.columns.str.lower().isin(CLOCK_NAMES)
-    return [p for p in dates if PERSONAL_DATES.isdisjoint(words(profile.name(p)))] + np.flatnonzero(named).tolist()
+def _is_sorted(codes: np.ndarray) -> bool:
+    moves = np.diff(codes[codes >= 0])
+    return bool(abs(moves.sum()) >= USUALLY * np.abs(moves).sum())
 
 
-def _persistence(values: np.ndarray) -> np.ndarray:
-    """Each column's correlation with itself one row later."""
-    values = standardised(values)
-    return (values[1:] * values[:-1]).mean(axis=0)
+def _restarts(codes: np.ndarray) -> bool:
+    """Whether the file holds several long series, one after another."""
+    moves = np.diff(codes[codes >= 0])
+    return bool(np.count_nonzero(moves < 0) <= 2 * STRAY_ROWS * np.count_nonzero(moves > 0))
 
 
-def _neighbours_alike(profile: Profile, usable: np.ndarray, target: LabelledTarget | None) -> bool:
-    positions = spread_out(np.flatnonzero(usable & (profile.kinds == "number")), 30)
-    rows = (np.arange(len(profile.frame)) if target is None else np.flatnonzero(target.labelled))[:5000]
-    if len(positions) < 3 or len(rows) < 50:
-        return False
-    values = pd.DataFrame(profile.numbers(positions, rows)).rank()
-    if target is not None:  # sorting by the target also makes neighbours alike, and does no harm
-        labels = target.target.values[: len(rows)]
-        bins = (
-            labels
-            if target.target.task == "classification"
-            else np.searchsorted(np.sort(labels), labels) * 10 // len(rows)
-        )
-        values -= values.groupby(bins).transform("mean")
-    return bool(np.quantile(_persistence(values.to_numpy()), 0.75) > 0.7)
+def _are_long(groups: Groups | None) -> bool:
+    """Among many subjects that are held out whole, a date that restarts is only the order of their visits."""
+    return groups is None or not are_small(groups.codes)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nanselect.tables.blocks import column_kinds, number_blocks
+from nanselect.tables.dates import days_since_1970
 
 
 @dataclass(frozen=True)
@@ -55,21 +56,23 @@ class Profile:
         return codes.astype(np.intp)
 
     def numbers(self, positions: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """A (rows, positions) array of dense numeric columns."""
-        parts = [values[rows] for _, values in number_blocks(self.frame, positions)]
-        return np.hstack(parts) if parts else np.empty((len(self.frame), 0))[rows]
+        """A (rows, positions) array of any dense columns: dates as days, text as codes, and NaN for a gap."""
+        values = np.empty((len(np.arange(len(self.frame))[rows]), len(positions)))
+        is_number = self.kinds[positions] == "number"
+        places = np.flatnonzero(is_number)
+        for part, block in number_blocks(self.frame, positions[is_number]):
+            values[:, places[: len(part)]] = block[rows]
+            places = places[len(part) :]
+        for place in np.flatnonzero(~is_number):
+            position = positions[place]
+            if self.kinds[position] == "date":
+                values[:, place] = days_since_1970(self.frame.iloc[rows, position].to_numpy())
+            else:
+                codes = self.codes[position][rows]
+                values[:, place] = np.where(codes < 0, np.nan, codes)
+        return values
 
 
 def spread_out(items: np.ndarray, limit: int) -> np.ndarray:
     """At most `limit` of the items, evenly spaced."""
     return items if len(items) <= limit else items[np.linspace(0, len(items) - 1, limit).astype(int)]
-
-
-def standardised(values: np.ndarray) -> np.ndarray:
-    """Columns with mean 0 and variance 1, and gaps at the mean. A constant column becomes 0."""
-    present = np.isfinite(values)
-    values = np.where(present, values, 0)
-    values /= np.maximum(np.abs(values).max(axis=0), 1e-300)  # squares of huge values would overflow
-    centred = np.where(present, values - values.sum(axis=0) / np.maximum(present.sum(axis=0), 1), 0)
-    spread = centred.std(axis=0)
-    return centred / np.where(spread > 1e-14, spread, np.inf)

@@ -1,237 +1,265 @@
 """Which columns are candidates, which rows can be scored, how to split them, and what to beware of."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 
 from nanselect.errors import InputError
-from nanselect.stats.extremes import is_ruled_by_extremes
-from nanselect.tables.audit.exclusions import find_identifiers, find_unusable
-from nanselect.tables.audit.grouping import Groups, find_copies, find_groups, given_groups
-from nanselect.tables.audit.leaks import describe_absence, find_determining
-from nanselect.tables.audit.ordering import Order, find_order, given_order, row_order
+from nanselect.stats.rows import lone_rows_as_groups
+from nanselect.tables.audit import cautions, hints
+from nanselect.tables.audit.dependence import Dependence, find_dependence
+from nanselect.tables.audit.exclusions import CONSTANT, EMPTY, find_identifiers, find_unusable
+from nanselect.tables.audit.findings import AuditedTable, Findings
+from nanselect.tables.audit.given import Column, GivenRoles, groups_role, position_of, positions_of, time_role
+from nanselect.tables.audit.holdout import check_held_out_classes, describe_other_units, held_out_rows
+from nanselect.tables.audit.leaks import find_determining
+from nanselect.tables.audit.ordering import drifts
 from nanselect.tables.audit.profile import Profile
+from nanselect.tables.audit.quick_score import compare_splits, describe_batches
+from nanselect.tables.audit.sample import Sampler
+from nanselect.tables.audit.scored_rows import ScoredRows
+from nanselect.tables.audit.structures import are_small, first_rows
+from nanselect.tables.audit.thresholds import FEWEST_ROWS
 from nanselect.tables.blocks import select_columns
-from nanselect.tables.names import counted, listing, resolve
-from nanselect.targets.base import Task
-from nanselect.targets.inference import LabelledTarget, encode_target
+from nanselect.tables.names import listing
 
-OFF = ("none", "false")
-ROW_ORDER = "rows"
-
-
-class Findings(BaseModel):
-    target: str | None
-    task: Task
-    keep: list[str]
-    excluded: dict[str, str]  # column: reason
-    groups_from: str | None  # None also where the groups are copies of rows
-    time_from: str | None  # None also where time is the order of the rows
-    unit: str  # completes "a new ..."
-    split_reason: str
-    rows_read: int
-    rows_left_out: dict[str, int]  # reason: count
-    determined_by: list[str]
-    warnings: list[str]
-
-
-@dataclass
-class AuditedTable:
-    """All but `findings` have one entry for each row that can be scored."""
-
-    features: pd.DataFrame
-    y: pd.Series | None
-    groups: np.ndarray | None  # codes from 0
-    time: np.ndarray | None  # codes from 0, in time order
-    findings: Findings
-    scored: np.ndarray  # a mask over the rows of the table that was audited
+ONLY_UNSCORED = "empty in every row that has a target"
 
 
 @np.errstate(over="ignore")  # a range too wide for a float fails every test, as it should
 def audit_table(
     frame: pd.DataFrame,
     *,
-    target: str | int | None,
-    groups: str | int | None = None,
-    time: str | int | None = None,
+    target: Column,
+    event: Column = None,
+    groups: Column = None,
+    time: Column = None,
     ignore: Sequence[str] = (),
     keep: Sequence[str] = (),
+    adjust: Sequence[str] = (),
+    weights: Column = None,
+    holdout: Column = None,
     task: str = "auto",
 ) -> AuditedTable:
     """Audit a repaired table. Columns are given by name, or by position: 1 is the first and -1 the last.
 
     `groups` and `time` are looked for when None, and off when "none"; `time="rows"` takes the order of the rows.
-    `keep` overrides an exclusion. The target can make the split stricter or raise a warning, but drops no column.
+    `keep` overrides an exclusion. The target can make the split stricter or raise a warning, but picks no column.
     """
     names = frame.columns
-    target_at = None if target is None else _position(target, names, "target")
-    by_row = str(time).lower() == ROW_ORDER and str(time) not in names
-    groups_at = None if groups is None or _is_off(groups, names) else _position(groups, names, "groups column")
-    time_at = None if time is None or by_row or _is_off(time, names) else _position(time, names, "time column")
-    ignored, kept = (names.get_indexer(resolve(wanted, names, "column")).tolist() for wanted in (ignore, keep))
-    for role, positions in ("groups", [groups_at]), ("time", [time_at]), ("keep", kept):
-        if target_at is not None and target_at in positions:
-            raise InputError(f"{names[target_at]!r} is the target, so it cannot also be in {role}.")
-    if both := sorted(set(ignored) & set(kept)):
-        raise InputError(f"{listing(names[both])} cannot be in both ignore and keep.")
-
-    y = None if target_at is None else _labels(frame.iloc[:, target_at])
-    encoded = None if y is None else _encode(y, task)
-    profile = Profile.of(frame)
-    unusable, identifiers = find_unusable(profile), find_identifiers(profile)
-    for position in kept:
-        if unusable.get(position) in ("empty", "constant"):
-            raise InputError(f"{names[position]!r} is {unusable[position]}, so it cannot be in keep.")
-    excluded = identifiers | unusable
-
-    # An ignored column can still show who the subjects are, or when a row was taken.
-    evidence = _all_but(len(names), [target_at, *(p for p, reason in unusable.items() if reason != "a date")])
-    grouping = None if groups_at is None else given_groups(profile, groups_at)
-    if groups is None:
-        grouping = find_groups(profile, set(identifiers), evidence & _all_but(len(names), [time_at]), encoded)
-    order = row_order(len(frame)) if by_row else None if time_at is None else given_order(profile, time_at)
-    warnings: list[str] = []
-    if time is None:
-        order, warnings = find_order(profile, evidence, encoded, grouped=grouping is not None)
-    if grouping is not None and grouping.position is not None:
-        excluded[grouping.position] = "identifies the groups that are held out whole"
-    if order is not None and order.position is not None:
-        excluded[order.position] = "orders the rows in time"
-    # Copies are a fact about the file, so they are found before the user's choice of columns applies.
-    if groups is None and grouping is None and order is None:
-        grouping = find_copies(profile, _all_but(len(names), [target_at, *excluded]))
-    excluded |= dict.fromkeys(ignored, "listed in ignore")
-    excluded = {position: excluded[position] for position in sorted(excluded.keys() - {target_at, *kept})}
-    candidates = _all_but(len(names), [target_at, *excluded])
-    if not candidates.any():
-        reasons = listing(f"{names[position]}: {reason}" for position, reason in excluded.items()) if excluded else ""
-        raise InputError("No column is left to choose from" + (f" ({reasons})." if reasons else " beside the target."))
-
-    scored, left_out = _rows_to_score(len(frame), encoded, order)
-    group_codes = None if grouping is None else pd.factorize(grouping.codes[scored])[0]
-    determining: list[str] = []
-    if encoded is not None:
-        n_units = int(scored.sum() if group_codes is None else group_codes.max() + 1)
-        determining = names[find_determining(profile, candidates, encoded, n_units)].tolist()
-        warnings[:0] = _describe_determining(determining) + _describe_target(encoded)
-        warnings += describe_absence(profile, candidates, encoded, None if grouping is None else grouping.codes)
-
-    features = select_columns(frame, candidates)
-    if left_out:
-        features, y = features.iloc[scored], None if y is None else y[scored]
-    features.index = pd.RangeIndex(len(features))
-    findings = Findings(
-        target=None if target_at is None else names[target_at],
-        task="unsupervised" if encoded is None else encoded.target.task,
-        keep=names[kept].tolist(),
-        excluded=dict(zip(names[list(excluded)].tolist(), excluded.values(), strict=True)),
-        groups_from=None if grouping is None or grouping.position is None else names[grouping.position],
-        time_from=None if order is None or order.position is None else names[order.position],
-        unit="row" if grouping is None else grouping.unit,
-        split_reason=_describe_split(grouping, order, groups is None, time is None),
-        rows_read=len(frame),
-        rows_left_out=left_out,
-        determined_by=determining,
-        warnings=warnings,
+    given = GivenRoles(
+        target=position_of(target, names, "target"),
+        event=position_of(event, names, "event column"),
+        weights=position_of(weights, names, "weights column"),
+        holdout=position_of(holdout, names, "holdout column or file"),
+        groups=groups_role(groups, names),
+        time=time_role("none" if time is None and holdout is not None else time, names),
+        ignore=positions_of(ignore, names),
+        keep=positions_of(keep, names),
+        adjust=positions_of(adjust, names),
     )
-    return AuditedTable(
-        features,
-        None if y is None else _labels(y).reset_index(drop=True),
-        group_codes,
-        None if order is None else pd.factorize(order.codes[scored], sort=True)[0],
-        findings,
-        scored,
-    )
+    given.check(names)
+    return _Audit(frame, given, task).result()
 
 
-def _position(name: str | int, names: pd.Index, what: str) -> int:
-    return names.get_loc(resolve([name], names, what)[0])
+class _Audit:
+    """One table on its way through the audit. Everything after the first step concerns the rows that can be scored."""
 
+    def __init__(self, frame: pd.DataFrame, given: GivenRoles, task: str) -> None:
+        self.given = given
+        self.names = frame.columns
+        self.n_read = len(frame)
+        self.scored = ScoredRows.of(frame, given, task)
+        rows = self.scored.rows
+        self.profile = Profile.of(frame if len(rows) == len(frame) else frame.iloc[rows].reset_index(drop=True))
+        self.held_out = None if given.holdout is None else held_out_rows(frame.iloc[:, given.holdout])[rows]
+        if self.held_out is not None:
+            check_held_out_classes(self.scored.target, self.held_out)
 
-def _is_off(setting: str | int, names: pd.Index) -> bool:
-    return str(setting).lower() in OFF and str(setting) not in names
+        self.unusable = find_unusable(self.profile)
+        for position, reason in self.unusable.items():
+            if reason in (EMPTY, CONSTANT) and position in given.keep + given.adjust:
+                raise InputError(f"{self.names[position]!r} is {reason}, so it cannot be in keep or adjust.")
+            if reason == EMPTY and len(rows) < len(frame) and frame.iloc[:, position].notna().any():
+                self.unusable[position] = ONLY_UNSCORED
+        self.identifiers = find_identifiers(self.profile)
+        self.sampler = Sampler(self.profile, self._all_but(self._exclusions()), self.scored.target)
+        if task == "auto" and len(self.scored.target.names) > FEWEST_ROWS:
+            self._reconsider_classes(frame)
+        self.dependence = self._find_dependence(self.sampler)
+        self.trend = self._find_trend()
 
+    def _all_but(self, positions: Iterable[int | str]) -> np.ndarray:
+        """A mask of the other columns, without those that say what to predict or how to score it."""
+        given = self.given
+        mask = np.ones(len(self.names), dtype=bool)
+        roles = (*positions, given.target, given.event, given.weights, given.holdout)
+        mask[[position for position in roles if isinstance(position, int)]] = False
+        return mask
 
-def _all_but(n_columns: int, positions: Sequence[int | None]) -> np.ndarray:
-    mask = np.ones(n_columns, dtype=bool)
-    mask[[position for position in positions if position is not None]] = False
-    return mask
+    def _exclusions(self, by_split: dict[int, str] | None = None) -> dict[int, str]:
+        given = self.given
+        reasons = self.identifiers | self.unusable | (by_split or {}) | dict.fromkeys(given.ignore, "listed in ignore")
+        for position, reason in (given.weights, "holds the weights"), (given.holdout, "marks the held-out rows"):
+            if position is not None:
+                reasons[position] = reason
+        spared = {given.target, given.event, *given.keep, *given.adjust}
+        return {position: reasons[position] for position in sorted(reasons.keys() - spared)}
 
+    def _reconsider_classes(self, frame: pd.DataFrame) -> None:
+        """Each subject's age gives like rows one whole number, just as a class does. Only the subjects tell which."""
+        if frame.dtypes.iloc[self.given.target].kind not in "fiu":
+            return
+        as_quantity = ScoredRows.of(frame, self.given, "regression")
+        sampler = Sampler(self.profile, self._all_but(self._exclusions()), as_quantity.target)
+        if (groups := self._find_dependence(sampler).groups) is None:
+            return
+        codes = np.full(len(frame), -1)
+        codes[self.scored.rows] = groups.codes
+        self.scored = ScoredRows.of(frame, self.given, "auto", lone_rows_as_groups(codes))
+        if not self.scored.target.names:
+            self.sampler = sampler
 
-def _labels(column: pd.Series) -> pd.Series:
-    """The target, dense, with class 1 called 1 whether or not the file had 1.0 or gaps."""
-    if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
-    if column.dtype.kind == "f" and ((column == column.round()) & (column.abs() < 2**31)).all():
-        return column.astype(int)
-    return column
+    def _find_dependence(self, sampler: Sampler) -> Dependence:
+        given = self.given
+        # An ignored column can still show who the subjects are, or when a row was taken.
+        evidence = self._all_but([*self.unusable, *given.adjust, given.groups, given.time])
+        found = find_dependence(sampler, given, evidence, self._all_but(self._exclusions()), set(self.identifiers))
+        if self.held_out is None or found.groups is None or given.groups != "auto":
+            return found
+        # The user's own split may be meant to have every batch on both sides.
+        codes = found.groups.codes
+        leaves_training_rows = (~np.isin(codes, codes[self.held_out])).any()
+        return found if leaves_training_rows and are_small(codes) else Dependence(None, found.order, [])
 
+    def _find_trend(self) -> int | None:
+        """The time column, if the target drifts along it. Columns must then add to what the trend alone predicts."""
+        order = self.dependence.order
+        if order is None or order.position is None or self.profile.kinds[order.position] == "other":
+            return None
+        has_role = order.position in self.given.keep + self.given.adjust + self.given.ignore
+        return order.position if not has_role and drifts(self.sampler, order) else None
 
-def _encode(y: pd.Series, task: str) -> LabelledTarget:
-    if y.dtype.kind == "M":
-        raise InputError(f"The target {y.name!r} holds dates. Give classes or a quantity, such as a number of days.")
-    try:
-        target = encode_target(y, task)
-    except InputError as error:
-        raise InputError(str(error).replace("The target ", f"The target {y.name!r} ", 1)) from None
-    if len(target.target.names) > max(0.6 * len(target.target.values), 4):
-        raise InputError(
-            f"The target {y.name!r} has {len(target.target.names):,} classes in {len(target.target.values):,} rows, "
-            "too many to learn. If it is a quantity, set task=regression, and numbers=COLUMN if it was read as text."
+    def result(self) -> AuditedTable:
+        given, names = self.given, self.names
+        groups, order = self.dependence.groups, self.dependence.order
+        by_split = dict.fromkeys(self.dependence.naming, "identifies the groups that are held out whole")
+        if order is not None and order.position is not None:
+            by_split[order.position] = "orders the rows in time"
+        excluded = self._exclusions(by_split)
+        candidates = self._all_but([*excluded, *given.adjust])
+        if not candidates.any():
+            reasons = [f"{names[position]}: {reason}" for position, reason in excluded.items()]
+            raise InputError(
+                "No column is left to choose from" + (f" ({listing(reasons)})." if reasons else " beside the target.")
+            )
+
+        determining = self._find_determining(candidates)
+        rows = np.arange(self.sampler.n_rows) if order is None else np.flatnonzero(order.codes >= 0)
+        n_timeless = self.sampler.n_rows - len(rows)
+        findings = Findings(
+            target=self._name(given.target),
+            event=self._name(given.event),
+            task=self.scored.target.task,
+            keep=names[given.keep].tolist(),
+            adjust=names[given.adjust].tolist(),
+            trend=self._name(self.trend),
+            weights=self._name(given.weights),
+            identifier=self._name(next((position for position in self.identifiers if position in excluded), None)),
+            excluded=dict(zip(names[list(excluded)].tolist(), excluded.values(), strict=True)),
+            groups_from=None if groups is None else self._name(groups.position),
+            time_from=None if order is None else self._name(order.position),
+            unit="row" if groups is None else groups.unit,
+            split_reason=self._describe_split(),
+            task_reason=self.scored.task_reason,
+            rows_read=self.n_read,
+            rows_left_out=self.scored.left_out | ({"no time": n_timeless} if n_timeless else {}),
+            determined_by=determining,
+            warnings=cautions.describe_determining(determining) + self._warnings(candidates, excluded, by_split),
         )
-    return target
+        group_codes = None if groups is None else pd.factorize(groups.codes[rows])[0]
+        return AuditedTable(
+            features=self._features(candidates, rows),
+            target=self.scored.target.take(rows),
+            groups=group_codes,
+            group_names=self._group_names(group_codes, rows),
+            time=None if order is None else pd.factorize(order.codes[rows], sort=True)[0],
+            weights=None if self.scored.weights is None else self.scored.weights[rows],
+            held_out=None if self.held_out is None else self.held_out[rows],
+            findings=findings,
+        )
 
+    def _name(self, position: int | None) -> str | None:
+        return None if position is None else self.names[position]
 
-def _rows_to_score(
-    n_rows: int, target: LabelledTarget | None, order: Order | None
-) -> tuple[np.ndarray, dict[str, int]]:
-    labelled = np.ones(n_rows, dtype=bool) if target is None else target.labelled
-    scored = labelled if order is None else labelled & (order.codes >= 0)
-    if scored.sum() < 2:
-        raise InputError(f"Only {counted(scored.sum(), 'row')} can be scored; at least 2 are needed.")
-    counts = {"no target": n_rows - labelled.sum(), "no time": labelled.sum() - scored.sum()}
-    return scored, {reason: int(count) for reason, count in counts.items() if count}
+    def _features(self, candidates: np.ndarray, rows: np.ndarray) -> pd.DataFrame:
+        wanted = candidates.copy()
+        wanted[self.given.adjust + ([] if self.trend is None else [self.trend])] = True
+        frame = self.profile.frame
+        features = select_columns(frame, wanted)
+        return features if len(rows) == len(frame) else features.iloc[rows].reset_index(drop=True)
 
+    def _group_names(self, codes: np.ndarray | None, rows: np.ndarray) -> list[str]:
+        groups = self.dependence.groups
+        if groups is None or codes is None or groups.position is None or are_small(codes):
+            return []
+        labels = self.profile.frame.iloc[rows[first_rows(codes)], groups.position]
+        return [str(label).removesuffix(".0") for label in labels]
 
-def _describe_split(grouping: Groups | None, order: Order | None, groups_found: bool, time_found: bool) -> str:
-    sentences = []
-    if grouping is not None:
-        sentences.append(grouping.reason + " Override with groups=none." * groups_found)
-    if order is not None:
-        sentences.append(order.reason + " Override with time=none." * time_found)
-    if sentences:
-        return " ".join(sentences)
-    groups = "No column marks repeated subjects" if groups_found else "Groups are turned off"
-    time = "no column orders the rows in time" if time_found else "time order is turned off"
-    return f"{groups} and {time}, so rows are held out at random."
+    def _find_determining(self, candidates: np.ndarray) -> list[str]:
+        if self.given.target is None:
+            return []
+        groups = self.dependence.groups
+        n_units = self.sampler.n_rows if groups is None else int(groups.codes.max()) + 1
+        return self.names[find_determining(self.sampler, candidates, n_units)].tolist()
 
+    def _warnings(self, candidates: np.ndarray, excluded: dict[int, str], by_split: dict[int, str]) -> list[str]:
+        given, profile, target = self.given, self.profile, self.scored.target
+        groups = self.dependence.groups
+        codes = None if groups is None else groups.codes
+        warnings = []
+        if given.target is not None:
+            by_rule = [position for position in excluded if position not in by_split and position not in given.ignore]
+            set_aside = [position for position in by_rule if profile.high[position] > profile.low[position]]
+            set_aside = [position for position in set_aside if position not in (given.weights, given.holdout)]
+            warnings += cautions.describe_target(target)
+            warnings += cautions.describe_censoring(profile, candidates, self.names[given.target], target)
+            warnings += [] if groups is None else describe_batches(self.sampler, groups)
+            warnings += cautions.describe_set_aside(profile, set_aside, target, codes)
+            warnings += cautions.describe_absence(profile, candidates, target, codes)
+        if unscored := [position for position, reason in excluded.items() if reason == ONLY_UNSCORED]:
+            warnings.append(
+                f"{listing(self.names[unscored])} has values only in rows without a target, so it cannot be chosen. "
+                "If those are a subject's enrolment values, copy them to the subject's other rows."
+            )
+        if isinstance(given.groups, int) and codes is not None:
+            warnings += cautions.describe_given_groups(profile, given.groups, codes)
+        if self.held_out is not None:
+            warnings += describe_other_units(profile, candidates, self.held_out)
+        return warnings
 
-def _describe_determining(names: list[str]) -> list[str]:
-    if not names:
-        return []
-    claim = (
-        f"{listing(names)} alone determines"
-        if len(names) == 1
-        else f"{len(names)} columns, {listing(names)}, together determine"
-    )
-    return [
-        f"{claim} the target, so a high score says nothing about the other columns. "
-        f"To see what those can do, set ignore={';'.join(names)}."
-    ]
-
-
-def _describe_target(target: LabelledTarget) -> list[str]:
-    if target.target.task == "regression" and is_ruled_by_extremes(target.target.values):
-        wildest = target.target.values[np.abs(target.target.values - target.target.values.mean()).argmax()]
-        return [
-            f"A few extreme values, such as {wildest:g}, hold most of the target's variance. R² would measure little "
-            "else, so the default metric is the rank correlation. Check them for typos, or predict a logarithm."
-        ]
-    if target.target.task != "classification" or not len(
-        single := np.array(target.target.names)[np.bincount(target.target.values) == 1]
-    ):
-        return []
-    return [f"Only one row has the class {listing(single)}: too few both to learn and to score. Check for a typo."]
+    def _describe_split(self) -> str:
+        given = self.given
+        groups, order = self.dependence.groups, self.dependence.order
+        if self.held_out is not None:
+            flag = self.names[given.holdout]
+            which = f"where {flag!r} is false" if hints.flags_training_rows(flag) else "given as the holdout"
+            apart = " Rows of their groups, or copies of them, are kept out of training." * (groups is not None)
+            return f"The {self.held_out.sum():,} rows {which} are scored.{apart}"
+        if groups is None and order is None:
+            in_groups = "No sign of repeated subjects was found" if given.groups == "auto" else "Groups are turned off"
+            in_time = (
+                "none of a series in time"
+                if (given.groups, given.time) == ("auto", "auto")
+                else ("no sign of a series in time was found" if given.time == "auto" else "time order is turned off")
+            )
+            return f"{in_groups}, and {in_time}, so rows are held out at random."
+        sentences = [structure.reason for structure in (groups, order) if structure is not None]
+        if self.trend is not None:
+            sentences.append("The target drifts, so every model also gets the time, and columns must add to its trend.")
+        overrides = ["groups=none"] * (groups is not None and given.groups == "auto")
+        overrides += ["time=none"] * (order is not None and given.time == "auto")
+        if overrides:
+            sentences += [compare_splits(self.sampler, groups, order), f"Override with {','.join(overrides)}."]
+        return " ".join(filter(None, sentences))

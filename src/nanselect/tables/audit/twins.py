@@ -1,0 +1,140 @@
+"""Rows that copy one another, exactly or nearly, wherever they stand in the table."""
+
+import numpy as np
+import pandas as pd
+
+from nanselect.stats.rows import row_hashes
+from nanselect.tables.audit.likeness import Likeness, are_short
+from nanselect.tables.audit.profile import Profile
+from nanselect.tables.audit.sample import MAX_ROWS, MODEL_COLUMNS, Sampler
+from nanselect.tables.audit.structures import Groups, are_small, are_the_classes, can_be_held_out, linked
+from nanselect.tables.audit.thresholds import MATERIAL, MOST, NEARLY_ALL, SIGNIFICANT, STRAY_ROWS
+
+REWEIGHTINGS = 3
+
+
+def find_copies(sampler: Sampler, usable: np.ndarray) -> Groups | None:
+    """Groups of equal rows, unless the table has so few possible rows that equal ones are separate cases."""
+    profile = sampler.profile
+    positions = np.flatnonzero(usable & (profile.kinds != "sparse"))
+    codes = _equal_rows(profile, positions, max(STRAY_ROWS / 2 * sampler.n_rows, 2), shuffle=False)
+    if codes is None or not can_be_held_out(codes):
+        return None
+    n_copies = len(codes) - codes.max() - 1
+    # Shuffling each column on its own shows how many rows would be equal by chance.
+    if _equal_rows(profile, positions, (1 - NEARLY_ALL) * n_copies, shuffle=True) is not None:
+        return None
+    # Related answers to a questionnaire make equal rows too, but not equal errors.
+    sample = sampler.in_whole_groups(np.arange(len(codes)), codes)
+    groups = pd.factorize(codes[sample.rows])[0]
+    is_measured = (profile.kinds == "number") & ~profile.whole
+    if not is_measured[positions].any() and not Likeness.of_groups(sample.errors(), groups).pooled().correlation > MOST:
+        return None
+    reason = (
+        f"{n_copies:,} rows are exact copies of others. Copies are held out together, so none is scored by its twin."
+    )
+    return Groups(codes, reason, unit="row")
+
+
+def _equal_rows(profile: Profile, positions: np.ndarray, at_least: float, *, shuffle: bool) -> np.ndarray | None:
+    """Codes that equal rows share; None as soon as fewer than `at_least` rows can repeat another."""
+    rng = np.random.default_rng(0)
+    hashes = np.zeros(len(profile.frame), dtype=np.uint64)
+    codes = None
+    for start in range(0, len(positions), MODEL_COLUMNS):
+        values = profile.numbers(positions[start : start + MODEL_COLUMNS])
+        hashes += row_hashes(rng.permuted(values, axis=0) if shuffle else values, start)
+        codes, distinct = pd.factorize(hashes)
+        if len(codes) - len(distinct) < at_least:
+            return None
+    return codes
+
+
+def find_near_twins(sampler: Sampler) -> Groups | None:
+    """Tight clusters of a few rows that share their errors, while the next nearest rows do not.
+
+    Near rows also err alike where the target is a curve that the cheap model misses. But then so do the next nearest.
+    """
+    if sampler.n_rows > MAX_ROWS:
+        return None
+    sample = sampler.at(np.arange(sampler.n_rows))
+    errors = sample.errors()
+    if not errors.size or not sample.values.size:
+        return None
+    observed = ~np.isnan(sampler.profile.numbers(sample.positions))
+    first, second, lengths = _spanning_tree(_distances(sample.values, observed))
+    is_twin = _are_twins(lengths, errors[first], errors[second])
+    twins = Likeness.of_pairs(errors, first[is_twin], second[is_twin]).pooled()
+    others = Likeness.of_pairs(errors, first[~is_twin], second[~is_twin]).pooled()
+    lead = twins.correlation - max(others.correlation, 0)
+    n_fewer = int(np.bincount(is_twin, minlength=2).min())
+    # Where the cheap model leaves little of the target, there is little that twins could give away.
+    at_stake = lead * errors.var(axis=0).mean()
+    is_clear = twins.is_alike and lead > max(MOST, SIGNIFICANT / np.sqrt(max(n_fewer, 1))) and at_stake > MATERIAL / 2
+    codes = linked(sampler.n_rows, first[is_twin], second[is_twin])
+    if not is_clear or others.correlation >= MATERIAL or not can_be_held_out(codes):
+        return None
+    if not are_small(codes) or are_the_classes(codes.max() + 1, sample.target):
+        return None
+    reason = (
+        f"The rows form {codes.max() + 1:,} clusters of near twins that share their target, as repeated measurements "
+        "do. Each is held out whole."
+    )
+    return Groups(codes, reason)
+
+
+def _are_twins(lengths: np.ndarray, errors: np.ndarray, other_errors: np.ndarray) -> np.ndarray:
+    """The short links, and the next longer ones for as long as their ends still err alike."""
+    is_short = are_short(lengths)
+    typical = (errors**2 + other_errors**2).mean()
+    agreement = 1 - ((errors - other_errors) ** 2).mean(axis=1) / typical
+    longer = np.argsort(lengths, kind="stable")[np.count_nonzero(is_short) :]
+    gains = np.r_[0, np.cumsum(agreement[longer] - MOST)]
+    # By luck, a few links always seem to gain.
+    is_short[longer[: gains.argmax()]] = gains.max() > SIGNIFICANT
+    return is_short
+
+
+def _distances(values: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """Mean squared differences on the columns that both rows have, weighting those in which nearest rows agree."""
+    values = (values * observed).astype(np.float32)
+    present = observed.astype(np.float32)
+    rows = np.arange(len(values))
+    weights = np.ones(values.shape[1], dtype=np.float32)
+    for _ in range(REWEIGHTINGS + 1):
+        distances = (values * weights) @ (-2 * values.T)
+        if observed.all():
+            lengths = values**2 @ weights
+            distances += lengths
+            distances += lengths[:, None]
+        else:
+            # Rows that share few columns must not seem near by luck, so each column that is lacking adds a little.
+            distances += (values**2 * weights) @ present.T
+            distances += present @ (values**2 * weights).T
+            shared = (present * weights) @ present.T
+            distances += (1 - NEARLY_ALL) * (weights.sum() - shared)
+            distances /= np.maximum(shared, 1e-6)
+        distances[rows, rows] = np.inf
+        nearest = distances.argmin(axis=1)
+        both = np.vstack([values * present[nearest], values[nearest] * present])
+        agreement = Likeness.of_pairs(both, rows, rows + len(rows)).correlation
+        weights = agreement.clip(0).astype(np.float32) ** 4
+    return distances
+
+
+def _spanning_tree(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ends and lengths of the shortest links that join all rows, by Prim's rule, which suits a dense matrix."""
+    n_rows = len(distances)
+    nearest = np.zeros(n_rows, dtype=int)
+    reach = distances[0].copy()
+    lengths = np.zeros(n_rows)
+    is_outside = np.arange(n_rows) > 0
+    for _ in range(n_rows - 1):
+        row = reach.argmin()
+        lengths[row] = max(reach[row], 0)
+        is_outside[row] = False
+        reach[row] = np.inf
+        is_nearer = is_outside & (distances[row] < reach)
+        reach[is_nearer] = distances[row, is_nearer]
+        nearest[is_nearer] = row
+    return np.arange(1, n_rows), nearest[1:], lengths[1:]
