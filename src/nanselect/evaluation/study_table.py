@@ -9,6 +9,7 @@ import pandas as pd
 
 from nanselect.preprocessing.encoding import Encoding
 from nanselect.preprocessing.user_input import Table, as_table
+from nanselect.selectors.budget.ladder import Ladder
 from nanselect.targets.base import Target, Task
 from nanselect.targets.kinds import KINDS
 
@@ -32,6 +33,7 @@ class StudyTable:
     digest: str
     weights: np.ndarray | None = None  # positive, one for each row
     adjusting: tuple[int, ...] = ()  # columns that every model gets; they are among `kept` but do not count toward k
+    ladder: Ladder | None = None  # the budgets of a study with costs
     group_names: tuple[str, ...] = ()  # of each code in `groups`, where they are few and large
 
     @classmethod

@@ -8,6 +8,7 @@ from nanselect.evaluation.evidence import Evidence
 from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Predictions
+from nanselect.evaluation.pricing import describe_costs
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.reporting.sentence import opening_sentence
 from nanselect.tables.audit.roles import Findings
@@ -35,6 +36,7 @@ def summarise(
         "selected": selected,
         "k": len(selected),
         "size": headline.k,  # above k where the selector stopped by itself
+        **describe_costs(table, selected),
         "selector": headline.selector,
         "classifier": headline.classifier,
         "metric": predictions.metric.name,
