@@ -53,3 +53,8 @@ def test_a_new_code_is_named(shape, code, n_cells):
     rng, draw = np.random.default_rng(0), SHAPES[shape]
     new = np.r_[draw(rng, 100 - n_cells), np.full(n_cells, code)]
     assert f"missing={code}." in line(draw(rng, 300), new)
+
+
+def test_new_subjects_who_differ_a_little_draw_no_warning():
+    rng = np.random.default_rng(0)
+    assert line(rng.normal(size=1000), rng.normal(0.8, 1, 500)) is None

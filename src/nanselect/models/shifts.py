@@ -6,7 +6,11 @@ import pandas as pd
 from nanselect.models.stored_selection import QUANTILE_LEVELS, StoredColumn
 
 MIN_GAP_SHIFT = 0.05  # a smaller change in a column's share of gaps is not worth a line, however certain
-MIN_DISTANCE = 0.25  # between the two cumulative distributions; about that of a shift by two thirds of a deviation
+# New subjects or sites differ a little in any column, so a distance between the two cumulative distributions must be
+# large as well as significant: that of a shift by 1.7 deviations, or less where the spread has changed as with units.
+SHIFT_DISTANCE = 0.6
+RESCALING_DISTANCE = 0.2
+RESCALING = 2
 KOLMOGOROV = 2.2  # the test's critical value at 1 in 10,000, since a selection has many columns
 ALARM_LEVEL = 1e-4
 MIN_REPEATS = 3  # fewer equal values are as likely to be one subject's, or a rounding
@@ -69,4 +73,6 @@ def _has_moved(known: np.ndarray, n_known: int, values: np.ndarray) -> bool:
     below = np.searchsorted(values, known, "left") / len(values)
     up_to = np.searchsorted(values, known, "right") / len(values)
     distance = max((below - QUANTILE_LEVELS).max(), (QUANTILE_LEVELS - up_to).max())
-    return bool(distance > max(MIN_DISTANCE, KOLMOGOROV * np.sqrt(1 / n_known + 1 / len(values))))
+    narrow, wide = sorted([known[-2] - known[1], np.ptp(np.quantile(values, QUANTILE_LEVELS[[1, -2]]))])
+    least = RESCALING_DISTANCE if wide > RESCALING * narrow else SHIFT_DISTANCE
+    return bool(distance > max(least, KOLMOGOROV * np.sqrt(1 / n_known + 1 / len(values))))
