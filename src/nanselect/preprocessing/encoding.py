@@ -1,5 +1,6 @@
 """A table of numbers and text becomes `Columns`."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,8 +63,17 @@ def take_rows(table: Table, rows: np.ndarray) -> Table:
 
 
 def _common_levels(column: pd.Series) -> list[str]:
-    counts = column.astype("str").value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    return sorted(counts.index[counts > 1][:MAX_LEVELS])
+    counts = level_counts(column)
+    repeated = sorted(level for level, count in counts.items() if count > 1)
+    return sorted(sorted(repeated, key=counts.__getitem__, reverse=True)[:MAX_LEVELS])
+
+
+def level_counts(column: pd.Series) -> Counter[str]:
+    places, distinct = pd.factorize(column)
+    counts: Counter[str] = Counter()
+    for level, count in zip(distinct.tolist(), np.bincount(places[places >= 0]).tolist(), strict=True):
+        counts[str(level)] += count
+    return counts
 
 
 def level_codes(column: pd.Series, levels: list[str]) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from nanselect.preprocessing.encoding import MAX_LEVELS, level_codes
+from nanselect.preprocessing.encoding import MAX_LEVELS, level_codes, level_counts
 from nanselect.preprocessing.folds import time_blocks
 from nanselect.preprocessing.user_input import Table
 from nanselect.targets.base import Target
@@ -92,7 +92,7 @@ def cross_fit_effects(
     training_effects = {}
     for place in crowded:
         column = table.iloc[:, place]
-        levels = sorted(column.dropna().astype("str").unique())
+        levels = sorted(level_counts(column))
         codes = level_codes(column, levels)
         effects, training_effects[place] = _estimate(codes, len(levels), signal, weights, units, parts)
         fitted[place] = LevelEffects(levels, effects)
@@ -104,9 +104,8 @@ def _crowded_columns(table: pd.DataFrame, spared: Sequence[int]) -> list[int]:
     crowded = []
     for place, dtype in enumerate(table.dtypes):
         if not types.is_numeric_dtype(dtype):
-            counts = table.iloc[:, place].value_counts().to_numpy()
-            repeated = counts[counts > 1]
-            room = np.clip(repeated.sum() / ROWS_PER_INDICATOR, FEW_LEVELS, MAX_LEVELS)
+            repeated = [count for count in level_counts(table.iloc[:, place]).values() if count > 1]
+            room = np.clip(sum(repeated) / ROWS_PER_INDICATOR, FEW_LEVELS, MAX_LEVELS)
             if len(repeated) > (MAX_LEVELS if place in spared else room):
                 crowded.append(place)
     return crowded

@@ -1,10 +1,14 @@
-"""Growing one tree of a forest, compiled."""
+"""Growing one tree of a forest, compiled.
+
+Indices are unsigned where it matters, which spares numba its check for negative ones.
+"""
 
 import numpy as np
 
 from nanselect.compiling import cached_njit
 
 GAP = 63  # the bin of a gap; observed values fill the bins below it
+MODULUS = 2147483647  # of a Lehmer generator: enough to shuffle columns
 
 
 @cached_njit(error_model="numpy")
@@ -24,101 +28,132 @@ def grow_tree(
 ) -> int:
     """Grow one tree on the drawn rows, add its prediction for the held-out rows to `votes`, and count its nodes.
 
-    `bins` has the training rows first. If `splits` has room, the tree is kept instead: a node's column, cut, side
-    for gaps and left child go into its row of `splits`, and a leaf's prediction into its row of `votes`.
-    If `gains` has an entry for each column, the fall in squared error at each of its splits is added there.
-    A negative `max_depth` sets no limit.
+    A row's target is `value` in its `output`, and 0 in the others. `bins` is (columns, rows), training rows first.
+    If `splits` has room, the tree is kept instead: a node's column, cut, side for gaps and left child go into its
+    row of `splits`, and a leaf's prediction into its row of `votes`. If `gains` has an entry for each column, the
+    fall in squared error at each of its splits is added there. A negative `max_depth` sets no limit.
     """
     is_kept = len(splits) > 0
-    n_train, n_outputs = len(draws), votes.shape[1]
-    rows = np.empty(bins.shape[1], np.uint32)  # drawn rows, then held-out rows; a node is one range of each
-    n_rows = 0
-    for row in range(bins.shape[1]):
-        if row >= n_train or draws[row] > 0:
-            rows[n_rows] = row
-            n_rows += 1
-    sums, weights = np.zeros((GAP + 1, n_outputs)), np.zeros(GAP + 1)
-    total, left, present = np.zeros(n_outputs), np.zeros(n_outputs), np.zeros(n_outputs, np.uint32)
+    n_train = len(draws)
+    n_outputs = votes.shape[1]
+    # Drawn rows, then held-out rows; a node is one range of each.
+    rows = np.concatenate((np.flatnonzero(draws > 0), np.arange(n_train, bins.shape[1]))).astype(np.uint32)
+    n_drawn = len(rows) - (bins.shape[1] - n_train)
+    amounts = draws * value
+    histogram = np.zeros((GAP + 1, n_outputs + 1))  # each bin's sum in every output, then its weight
+    total = np.zeros(n_outputs)
+    left = np.zeros(n_outputs)
+    present = np.zeros(n_outputs, np.uint32)
     filled = np.zeros(GAP + 1, np.uint32)
-    n_drawn = n_rows - (bins.shape[1] - n_train)
-    n_nodes = 1
+    picks = np.empty(len(columns), np.int64)
+    weight_at = np.uint32(n_outputs)
+
     # Each node has its own random state, so a branch that is skipped leaves the others as they would have been.
-    nodes, picks = [(0, n_drawn, n_drawn, n_rows, random, 0, 0)], np.empty(len(columns), np.int64)
+    nodes = [(0, n_drawn, n_drawn, len(rows), random, 0, 0)]
+    n_nodes = 1
     while nodes:
         start, stop, held_start, held_stop, random, node, depth = nodes.pop()
         if held_start == held_stop and not is_kept and not len(gains):
             continue  # no held-out row comes here, so the branch would change nothing
-        weight, pure, first = 0.0, True, rows[start]
+        first = rows[start]
+        weight = 0.0
+        is_pure = True
         total[:] = 0
-        for row in rows[start:stop]:
-            total[output[row]] += draws[row] * value[row]
+        for at in range(np.uint32(start), np.uint32(stop)):
+            row = rows[at]
+            total[output[row]] += amounts[row]
             weight += draws[row]
-            pure &= (output[row] == output[first]) & (value[row] == value[first])
+            is_pure &= (output[row] == output[first]) & (value[row] == value[first])
         n_present = 0
         for index in range(n_outputs):
             present[n_present] = index
             n_present += total[index] != 0 or n_outputs == 1
 
-        best, best_column, best_cut, best_gaps_left = -1.0, -1, 0, False
-        varied = n_picked = 0
-        for place in range(0 if pure or depth == max_depth or weight < 2 * min_leaf else len(columns)):
-            random = random * 48271 % 2147483647  # a Lehmer generator: enough to shuffle columns
-            pick = place + random % (len(columns) - place)
-            columns[place], columns[pick] = columns[pick], columns[place]
-            picks[place], n_picked = pick, place + 1
-            column = bins[columns[place]]
-            for row in rows[start:stop]:
-                sums[column[row], output[row]] += draws[row] * value[row]
-                weights[column[row]] += draws[row]
+        best = -1.0
+        best_column = -1
+        best_cut = 0
+        best_gaps_left = False
+        n_varied = 0
+        n_picked = 0
+        is_leaf = is_pure or depth == max_depth or weight < 2 * min_leaf
+        while not is_leaf and n_picked < len(columns) and n_varied < n_tried:
+            random = random * 48271 % MODULUS
+            pick = n_picked + np.uint32(random) % np.uint32(len(columns) - n_picked)
+            column = np.uint32(columns[pick])
+            columns[pick] = columns[n_picked]
+            columns[n_picked] = column
+            picks[n_picked] = pick
+            n_picked += 1
+
+            differences = 0
+            for at in range(np.uint32(start), np.uint32(stop)):
+                differences |= bins[column, rows[at]] ^ bins[column, first]
+            if not differences:
+                continue  # as most indicators of text are, deep in a tree
+            n_varied += 1
+            for at in range(np.uint32(start), np.uint32(stop)):
+                row = rows[at]
+                histogram[bins[column, row], output[row]] += amounts[row]
+                histogram[bins[column, row], weight_at] += draws[row]
+
             n_filled = 0
             for index in range(GAP + 1):
                 filled[n_filled] = index
-                n_filled += weights[index] > 0
-            for gaps_left in range(2 if weights[GAP] > 0 else 1):
-                left_weight = gaps_left * weights[GAP]
-                for index in present[:n_present]:
-                    left[index] = gaps_left * sums[GAP, index]
+                n_filled += histogram[index, weight_at] > 0
+            gap_weight = histogram[GAP, weight_at]
+            for gaps_left in range(2 if gap_weight > 0 else 1):
+                left_weight = gaps_left * gap_weight
+                left_sum = gaps_left * histogram[GAP, 0]  # stands for `left` where there is one output
+                for at in range(n_present):
+                    left[present[at]] = gaps_left * histogram[GAP, present[at]]
                 for step in range(n_filled - 1 - gaps_left):
-                    left_weight += weights[filled[step]]
-                    left_squares = right_squares = 0.0
-                    for at in range(n_present):
-                        index = present[at]
-                        left[index] += sums[filled[step], index]
-                        left_squares += left[index] ** 2
-                        right_squares += (total[index] - left[index]) ** 2
+                    current = filled[step]
+                    left_weight += histogram[current, weight_at]
+                    if n_outputs == 1:
+                        left_sum += histogram[current, 0]
+                        left_squares = left_sum**2
+                        right_squares = (total[0] - left_sum) ** 2
+                    else:
+                        left_squares = right_squares = 0.0
+                        for at in range(n_present):
+                            index = present[at]
+                            left[index] += histogram[current, index]
+                            left_squares += left[index] ** 2
+                            right_squares += (total[index] - left[index]) ** 2
                     gain = left_squares / left_weight + right_squares / (weight - left_weight)
                     if gain > best and min(left_weight, weight - left_weight) >= min_leaf:
-                        best, best_column = gain, columns[place]
-                        best_cut = GAP - 1 if filled[step + 1] == GAP else (filled[step] + filled[step + 1] - 1) // 2
-                        best_gaps_left = gaps_left == 1 if weights[GAP] > 0 else 2 * left_weight > weight
+                        following = filled[step + 1]
+                        best = gain
+                        best_column = np.int64(column)
+                        best_cut = GAP - 1 if following == GAP else (np.int64(current) + np.int64(following) - 1) // 2
+                        best_gaps_left = gaps_left == 1 if gap_weight > 0 else 2 * left_weight > weight
             for step in range(n_filled):
-                weights[filled[step]] = 0
+                current = filled[step]
+                histogram[current, weight_at] = 0
                 for at in range(n_present):
-                    sums[filled[step], present[at]] = 0
-            varied += n_filled > 1
-            if varied == n_tried:
-                break
+                    histogram[current, present[at]] = 0
         for place in range(n_picked - 1, -1, -1):
             columns[place], columns[picks[place]] = columns[picks[place]], columns[place]
 
         if best_column < 0:
-            if is_kept:
-                votes[node] = total / weight
-            for row in rows[held_start:held_stop]:
-                for index in present[:n_present]:
-                    votes[row - n_train, index] += total[index] / weight
+            for at in range(n_present):
+                index = present[at]
+                if is_kept:
+                    votes[node, index] = total[index] / weight
+                for place in range(held_start, held_stop):
+                    votes[rows[place] - n_train, index] += total[index] / weight
             continue
         if len(gains):
             gains[best_column] += best - (total**2).sum() / weight
-        middle = _partition(rows, start, stop, bins[best_column], best_cut, best_gaps_left)
-        held_middle = _partition(rows, held_start, held_stop, bins[best_column], best_cut, best_gaps_left)
         if is_kept:
             splits[node, 0] = best_column
             splits[node, 1] = best_cut
             splits[node, 2] = best_gaps_left
             splits[node, 3] = n_nodes
+        middle = _partition(rows, start, stop, bins[best_column], best_cut, best_gaps_left)
+        held_middle = _partition(rows, held_start, held_stop, bins[best_column], best_cut, best_gaps_left)
         nodes.append((start, middle, held_start, held_middle, random, n_nodes, depth + 1))
-        nodes.append((middle, stop, held_middle, held_stop, random * 16807 % 2147483647, n_nodes + 1, depth + 1))
+        nodes.append((middle, stop, held_middle, held_stop, random * 16807 % MODULUS, n_nodes + 1, depth + 1))
         n_nodes += 2
     return n_nodes
 
