@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from nanselect.evaluation.description import describe_columns
 from nanselect.evaluation.discovery import Examined, discover
@@ -48,3 +51,16 @@ def test_grouped_noise_has_no_signal():
     frame = frame.assign(subject=subject, y=rng.choice(["ill", "fit"], 40)[subject])
     table = StudyTable.from_audit(audit_table(frame, target="y", groups="subject"))
     assert set(describe(table, np.array([0]))["signal"]) == {"unclear alone"}
+
+
+def test_a_sparse_table_is_described_like_a_dense_one():
+    rng = np.random.default_rng(0)
+    values = rng.random((300, 40)) * (rng.random((300, 40)) < 0.2)
+    values[:, 30] = 2 * values[:, 3] + 0.01 * values[:, 4]
+    values[:30, 5] = np.nan
+    table = StudyTable.from_audit(
+        audit_table(pd.DataFrame(values).add_prefix("x").assign(y=rng.normal(size=300) + 5 * values[:, 3]), target="y")
+    )
+    described = describe(replace(table, features=sparse.csc_array(values)), np.array([3, 5]))
+    pd.testing.assert_frame_equal(described, describe(table, np.array([3, 5])))
+    assert (described["substitutes"]["x3"], described["missing_share"]["x5"]) == ("x30", 0.1)

@@ -12,9 +12,10 @@ from nanselect.evaluation.discovery import Discovery, Examined
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.preprocessing.columns import Columns
 from nanselect.selectors.confirmed.related import Relations
+from nanselect.selectors.confirmed.screening import squared_correlations
 from nanselect.stats.matrices import ABSENT, column_blocks, dense, ratio
 from nanselect.stats.moments import Moments
-from nanselect.stats.scaling import Scaling
+from nanselect.stats.scaling import Scaling, standardised
 
 QUANTILE_BINS = 4
 FALSE_ALARMS = 0.01  # the level of `signal`: also the chance of any false alarm in a table of noise
@@ -26,7 +27,8 @@ MAX_SUBSTITUTES = 3
 def gap_shares(table: StudyTable) -> np.ndarray:
     if isinstance(table.features, pd.DataFrame):
         return table.features.isna().mean().to_numpy()
-    return np.concatenate([np.isnan(block).mean(axis=0) for _, block in column_blocks(table.features)])
+    observed = Moments.of(table.features, np.ones((1, table.n_rows)), None).count[0]
+    return (table.n_rows - observed) / table.n_rows
 
 
 def describe_columns(
@@ -39,8 +41,10 @@ def describe_columns(
         described["signal"] = signals
         described.loc[list(table.adjusting), "signal"] = ""
         described["direction"] = _directions(examined, signals == "absence")
-    substitutes = _substitutes(examined.columns, chosen)
-    described.loc[chosen, "substitutes"] = ["; ".join(table.names[near]) for near in substitutes]
+    rivals = _rivals(examined.columns, chosen)
+    columns = examined.columns if len(rivals) == table.n_columns else examined.columns.select(rivals)
+    substitutes = _substitutes(columns, rivals.searchsorted(chosen))
+    described.loc[chosen, "substitutes"] = ["; ".join(table.names[rivals[near]]) for near in substitutes]
     return described
 
 
@@ -93,6 +97,18 @@ def _telling_level(counts: np.ndarray, levels: list[str], places: list[str]) -> 
     chi_squared = ratio((sizes * (shares - overall) ** 2).sum(axis=0), overall * (1 - overall))
     level = chi_squared.argmax()
     return f"'{levels[level]}' is commonest {places[shares[:, level].argmax()]}" if chi_squared[level] else ""
+
+
+def _rivals(columns: Columns, chosen: np.ndarray) -> np.ndarray:
+    """The chosen columns and any that may be like them: all of a dense table, and the closest of a sparse one."""
+    if isinstance(columns.values, np.ndarray):
+        return np.arange(columns.n_columns)
+    rivals = [chosen]
+    for column in chosen:
+        anchor = standardised(columns.values[:, [column]]).T
+        closest = np.argsort(-squared_correlations(columns.values, anchor)[0], kind="stable")
+        rivals.append(closest[: 2 * MAX_SUBSTITUTES])
+    return np.unique(np.concatenate(rivals))
 
 
 def _substitutes(columns: Columns, chosen: np.ndarray) -> list[np.ndarray]:

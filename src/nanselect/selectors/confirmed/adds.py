@@ -16,6 +16,7 @@ from nanselect.selectors.confirmed.screening import leading_columns, paired_colu
 from nanselect.selectors.confirmed.significance import ScoreTest
 from nanselect.selectors.confirmed.terms import Terms
 
+MIN_SHORTLIST = 50
 MAX_SHORTLIST = 600
 MAX_SHORTLIST_CELLS = 3_000_000  # each becomes about ten terms, of which two copies are held
 FIRST_SHARE = 0.7  # of a shortlist goes to columns that are related alone; the rest, to those that help these
@@ -87,7 +88,8 @@ class _Pilot:
 
 def _shortlist(sample: Sample, known: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     """All the columns in `ordered` if there is room. Otherwise its first, and those that explain what these leave."""
-    room = min(MAX_SHORTLIST, MAX_SHORTLIST_CELLS // sample.columns.n_rows)
+    n_views = 1 if sample.layout.subjects is None else 2  # a row's own value, and its subject's mean
+    room = min(MAX_SHORTLIST, max(MAX_SHORTLIST_CELLS // (n_views * sample.columns.n_rows), MIN_SHORTLIST))
     space = np.maximum(sample.columns.levels / (len(CURVES) + 2), 1)  # text has a term for each level
     if space[ordered].sum() <= room:
         return np.sort(ordered)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nanselect.selectors.confirmed.dependence import Whitening
 from nanselect.selectors.confirmed.posterior import Regression
-from nanselect.selectors.confirmed.sample import Sample
+from nanselect.selectors.confirmed.sample import BLOCK_CELLS, Sample
 from nanselect.selectors.confirmed.significance import NEGLIGIBLE, orthonormal, without
 from nanselect.selectors.confirmed.tails import tail_penalties
 from nanselect.selectors.confirmed.terms import Terms
@@ -28,13 +28,17 @@ class Design:
     def of(cls, sample: Sample, terms: Terms, known: np.ndarray, residual: np.ndarray) -> Self:
         """The filter is fitted to `residual`."""
         whitening = Whitening.fit(sample.layout, residual)
-        basis = orthonormal(whitening.apply(known))
-        filtered = whitening.apply(terms.values)
-        whole = np.vecdot(filtered, filtered)
-        filtered = without(filtered, basis.astype(np.float32))
-        left = np.vecdot(filtered, filtered)
-        lengths = np.sqrt(np.where(left > NEGLIGIBLE * whole, left, np.inf))
-        filtered /= lengths[:, None]
+        basis = orthonormal(whitening.apply(known)).astype(np.float32)
+        filtered = np.empty_like(terms.values)
+        lengths = np.empty(len(filtered), np.float32)
+        height = max(BLOCK_CELLS // filtered.shape[1], 1)
+        for start in range(0, len(filtered), height):
+            span = slice(start, start + height)
+            whole = whitening.apply(terms.values[span])
+            free = without(whole, basis)
+            left = np.vecdot(free, free)
+            lengths[span] = np.sqrt(np.where(left > NEGLIGIBLE * np.vecdot(whole, whole), left, np.inf))
+            filtered[span] = free / lengths[span, None]
         return cls(sample, terms, whitening, basis, filtered, lengths)
 
     def regression(self, slab: float, expected: list[int]) -> Regression:

@@ -4,7 +4,7 @@ import numpy as np
 
 from nanselect.selectors.confirmed import terms
 from nanselect.selectors.confirmed.sample import Sample
-from nanselect.stats.matrices import ratio
+from nanselect.stats.matrices import Matrix, ratio
 from nanselect.stats.moments import Moments
 from nanselect.stats.pairs import screen_pairs
 
@@ -15,16 +15,21 @@ N_PAIRS = 10
 
 def leading_columns(sample: Sample, residual: np.ndarray) -> np.ndarray:
     """All columns, from the one whose value or absence correlates most with `residual`. Text goes by its codes."""
-    columns = sample.columns
-    residual = sample.layout.unpool(residual)
-    ones = np.ones(columns.n_rows)
-    moments = Moments.of(columns.values, np.vstack([ones, residual - residual.mean(axis=1, keepdims=True)]), ones)
+    by_value, by_absence = squared_correlations(sample.columns.values, sample.layout.unpool(residual))
+    return np.argsort(-np.maximum(by_value, by_absence), kind="stable")
+
+
+def squared_correlations(values: Matrix, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Up to a common factor and summed over `vectors`: those of each column's value, and of its absence."""
+    n_rows = values.shape[0]
+    ones = np.ones(n_rows)
+    moments = Moments.of(values, np.vstack([ones, vectors - vectors.mean(axis=1, keepdims=True)]), ones)
     n_observed = moments.count[0]
     mean = ratio(moments.total[0], n_observed)
     covariances = moments.total[1:] - mean * moments.count[1:]
     by_value = ratio((covariances**2).sum(axis=0), moments.squares - n_observed * mean**2)
-    by_absence = ratio((moments.count[1:] ** 2).sum(axis=0), n_observed * (1 - n_observed / columns.n_rows))
-    return np.argsort(-np.maximum(by_value, by_absence), kind="stable")
+    by_absence = ratio((moments.count[1:] ** 2).sum(axis=0), n_observed * (1 - n_observed / n_rows))
+    return by_value, by_absence
 
 
 def paired_columns(sample: Sample, residual: np.ndarray, ordered: np.ndarray) -> np.ndarray:
