@@ -4,13 +4,16 @@
 
 input: null   # a file, or a dataset in the catalog; null is scikit-learn's digits
 target: null  # the column to predict; without one, the autoencoder selects
+event: null   # for survival: the column that says whether the event happened at time `target`
 groups: null  # the column naming a row's subject; null looks for one, none turns that off
 time: null    # the column that orders the rows; likewise
 ignore: []    # columns never chosen
 keep: []      # columns always chosen
+adjust: []    # covariates that every model gets, and that do not count toward k
+weights: null # the column of row weights
 k: auto       # how many columns; auto is the fewest that score within noise of the best
 
-selectors: auto      # nnfs, chi2, anova and mutual_info; nnfs_autoencoder without a target
+selectors: auto      # nnfs, lasso, chi2, anova and mutual_info; nnfs_autoencoder without a target
 classifiers: [logistic_regression, neural_network, random_forest, svm, xgboost]
 missing_rates: auto  # 0, 0.25 and 0.5 on a small table; fewer on a large one
 mechanisms: [mcar]

@@ -20,7 +20,7 @@ def test_the_default_job_from_the_command_line(project):
     assert set(summary["selected"]) == {"x3", "x7"}
     assert summary["chance"] == 0.5 < summary["interval"][0] < summary["score"] < summary["interval"][1]
     assert (summary["metric"], summary["split"], summary["rows"]) == ("balanced_accuracy", "stratified", 160)
-    assert set(scores["selector"]) == {"nnfs", "chi2", "anova", "mutual_info", "all"}
+    assert set(scores["selector"]) == {"nnfs", "lasso", "chi2", "anova", "mutual_info", "all"}
     assert scores.groupby(["selector", "k", "missing_rate"]).size().eq(5 * 3).all()
     assert project.read("ranking.csv")["column"][:2].tolist() == summary["selected"]
     assert summary["headline"] in printed
@@ -141,6 +141,34 @@ def test_without_a_target_the_chosen_columns_rebuild_the_table(project_for):
     assert summary["selector"] == "nnfs_autoencoder"
     assert {int(name[1:]) // 4 for name in summary["selected"]} == {0, 1, 2}
     assert summary["score"] == pytest.approx(0.94, abs=0.03)
+
+
+def test_a_time_to_an_event_goes_from_the_file_to_predictions(project_for, planted):
+    rng = np.random.default_rng(0)
+    frame = planted(300).drop(columns="label")
+    risk = 1.5 * (frame["x3"].fillna(0) - frame["x7"].fillna(0))
+    lifetime, follow_up = rng.exponential(np.exp(-risk)), rng.exponential(3, size=300)
+    project = project_for(frame.assign(label=np.minimum(lifetime, follow_up), died=(lifetime < follow_up) * 1))
+    summary = project.run(event="died").read("summary.json")
+    assert (summary["metric"], set(summary["selected"])) == ("concordance", {"x3", "x7"})
+    assert summary["score"] > 0.75
+    predicted = project.run("apply", selection=project.path("selection.json")).read("predictions.csv")["prediction"]
+    assert predicted.corr(risk) > 0.95
+
+
+def test_an_adjusting_column_is_given_to_the_model_but_not_chosen(project):
+    summary = project.run(adjust="x3", k=1, sizes=1).read("summary.json")
+    assert summary["selected"] == ["x7"]
+    assert summary["score"] > 0.8
+
+
+def test_weights_decide_which_rows_count(project_for, planted):
+    frame = planted(400).fillna(0)
+    matters = frame.index < 150
+    label = np.where(matters, frame["x1"], frame["x2"]) > 0
+    project = project_for(frame.assign(label=label, size=np.where(matters, 20, 1)).sample(frac=1, random_state=0))
+    assert project.run(k=1, sizes=1, ignore="size").read("summary.json")["selected"] == ["x2"]
+    assert project.run(k=1, sizes=1, weights="size").read("summary.json")["selected"] == ["x1"]
 
 
 def test_keep_and_ignore(project):

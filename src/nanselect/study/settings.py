@@ -31,7 +31,7 @@ from nanselect.study.parameter_types import (
 )
 from nanselect.tables.options import Names, ReadOptions
 
-SUPERVISED_SELECTORS = ["nnfs", "chi2", "anova", "mutual_info"]
+SUPERVISED_SELECTORS = ["nnfs", "lasso", "chi2", "anova", "mutual_info"]
 UNSUPERVISED_SELECTORS = ["nnfs_autoencoder"]
 TABLE_PARAMETERS = ("input", "holdout", "samples")
 MAX_FOLDS = 100
@@ -51,11 +51,16 @@ class Sized(Parameters):
 
 class Ingestion(ReadOptions):
     target: Column = Field(None, description="The column to predict, by name or position (-1 is the last)")
-    task: Literal["auto", "classification", "regression"] = Field("auto", description="classification or regression")
+    event: Column = Field(None, description="For survival: the column that says if the event happened at time `target`")
+    task: Literal["auto", "classification", "regression", "survival"] = Field(
+        "auto", description="classification, regression or survival; default: told from the target"
+    )
     groups: Column = Field(None, description="The column naming a row's subject, or none; default: looked for")
     time: Column = Field(None, description="The column that orders the rows, rows, or none; default: looked for")
     ignore: Names = Field([], description="Columns never chosen")
     keep: Names = Field([], description="Columns always chosen")
+    adjust: Names = Field([], description="Covariates that every model gets; they are not chosen and do not count in k")
+    weights: Column = Field(None, description="The column of row weights")
     holdout: Column = Field(None, description="Your own split: a column of train and test, or a file of test rows")
 
 

@@ -18,7 +18,7 @@ from nanselect.models.stored_model import StoredModel
 from nanselect.study.methods import methods_in
 from nanselect.study.settings import Evaluation, Missingness, Preprocessing, Work
 from nanselect.study.workers import Workers
-from nanselect.tables.audit.roles import Findings
+from nanselect.tables.audit.findings import Findings
 from nanselect.tables.repair.steps import Steps
 
 

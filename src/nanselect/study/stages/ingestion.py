@@ -4,11 +4,14 @@ from typing import Any
 
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.study.settings import Ingestion
+from nanselect.tables.audit.findings import Findings
 from nanselect.tables.audit.holdout import append_held_out
-from nanselect.tables.audit.roles import Findings, audit_table
+from nanselect.tables.audit.roles import audit_table
 from nanselect.tables.reading import read_raw
 from nanselect.tables.repair.repairs import RepairedTable, repair_table
 from nanselect.tables.repair.steps import Steps
+
+ROLES = {"target", "event", "task", "groups", "time", "ignore", "keep", "adjust", "weights", "holdout"}
 
 
 def repair(settings: Ingestion, input: Any, holdout: Any = None, samples: Any = None) -> RepairedTable:
@@ -18,10 +21,10 @@ def repair(settings: Ingestion, input: Any, holdout: Any = None, samples: Any = 
     if holdout is not None:
         held_out = read_raw(holdout, settings, samples=samples, like=list(table.frame.columns), **roles)
         table = append_held_out(table, held_out)
-    return repair_table(table, settings, task=settings.task, **roles)
+    is_time = settings.event is not None or settings.task == "survival"
+    return repair_table(table, settings, task="regression" if is_time else settings.task, **roles)
 
 
 def audit(repaired: RepairedTable, settings: Ingestion) -> tuple[StudyTable, Findings, list[str], Steps]:
-    roles = settings.model_dump(include={"target", "task", "groups", "time", "ignore", "keep"})
-    audited = audit_table(repaired.frame, holdout=settings.holdout, **roles)
+    audited = audit_table(repaired.frame, **settings.model_dump(include=ROLES))
     return StudyTable.from_audit(audited), audited.findings, repaired.notes, repaired.steps

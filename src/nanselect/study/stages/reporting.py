@@ -12,7 +12,7 @@ from nanselect.evaluation.study_table import StudyTable
 from nanselect.models.stored_model import StoredModel
 from nanselect.reporting.summary import summarise
 from nanselect.study.publishing import NoFile
-from nanselect.tables.audit.roles import Findings
+from nanselect.tables.audit.findings import Findings
 
 
 def write_tables(predictions: Predictions, evidence: Evidence) -> tuple[pd.DataFrame, pd.DataFrame]:
