@@ -155,3 +155,12 @@ def test_a_model_file_that_is_missing_or_foreign_is_named(tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 1, "model": None}))
     with pytest.raises(InputError, match="Run the study again"):
         load_model(path)
+
+
+@pytest.mark.parametrize("labels", [[False, True], [3, 7], [0.5, 1.5], ["no", "yes"], pd.Categorical(["1", "2"])])
+def test_predicted_classes_have_the_targets_own_type(tmp_path, labels):
+    frame, targets = make_frame(300, 0)
+    y = pd.Series(labels).iloc[(targets["amount"] > 0).astype(int)].reset_index(drop=True)
+    model = load_model(saved(study(frame, y), tmp_path))
+    assert list(map(repr, model.classes_.tolist())) == list(map(repr, labels))
+    assert np.mean(model.predict(frame) == y.to_numpy()) > 0.7

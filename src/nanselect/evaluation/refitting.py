@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,7 @@ def refit_winner(
         rows=len(rows),
         columns=_describe(experiment, rows, chosen, steps),
         adjusting=_describe(experiment, rows, np.array(table.adjusting, dtype=int), steps),
-        identifier=getattr(findings, "identifier", None),
+        identifier=findings.identifier,
     )
     columns = experiment.with_adjusting(chosen)
     if table.task == "unsupervised":
@@ -74,7 +75,9 @@ def refit_winner(
         fitted = _calibrated(fitted, experiment, winner, headline.k, (model, grid.metric, scaling), run)
     if isinstance(fitted, Failure):
         return StoredModel.without_model(selection, f"Refitting {headline.classifier} failed: {fitted.message}")
-    return StoredModel.of(selection, fitted, headline.classifier, table.names[columns].tolist(), table.classes)
+    is_text = steps.get(findings.target or "", {}).get("type") == "text"
+    classes = table.classes if is_text else _as_values(table.classes)
+    return StoredModel.of(selection, fitted, headline.classifier, table.names[columns].tolist(), classes)
 
 
 def fit_model(
@@ -118,6 +121,16 @@ def _calibrated(
     scored = np.concatenate([fold.test for fold, _ in usable])
     calibration = Calibration.fit(np.concatenate(scores), table.y[scored], experiment.weights(scored))
     return replace(fitted, calibration=calibration)
+
+
+def _as_values(names: list[str]) -> list[Any]:
+    """The numbers or truth values that these classes were, so that predictions compare equal to the target."""
+    if set(names) <= {"False", "True"}:
+        return [name == "True" for name in names]
+    try:
+        return pd.to_numeric(names).tolist()
+    except ValueError:
+        return names
 
 
 def _row_limit(experiment: Experiment, n_rows: int) -> int:

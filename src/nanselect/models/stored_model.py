@@ -4,7 +4,6 @@ import hashlib
 import os
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -56,7 +55,7 @@ class StoredModel:
 
     @classmethod
     def of(
-        cls, selection: StoredSelection, fitted: FittedModel, classifier: str, inputs: list[str], classes: list[str]
+        cls, selection: StoredSelection, fitted: FittedModel, classifier: str, inputs: list[str], classes: list[Any]
     ) -> "StoredModel":
         holds_rows = isinstance(fitted.predictor, KernelMachine)
         card = ModelCard(classifier=classifier, inputs=inputs, classes=classes, holds_training_rows=holds_rows)
@@ -90,7 +89,8 @@ class StoredModel:
 
     @property
     def classes_(self) -> np.ndarray:
-        return _as_labels(self._parts()[0].classes)
+        classes = self._parts()[0].classes
+        return np.array(classes, dtype=object if classes and isinstance(classes[0], str) else None)
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -181,7 +181,8 @@ class StoredModel:
         if fitted.calibration is not None:
             names = [f"probability_{name}" for name in card.classes]
             table = table.join(pd.DataFrame(fitted.calibration.probabilities(scores), columns=names))
-        for name in match_names(filter(None, [self.selection.identifier]), raw.frame.columns).values():
+        known = match_names(filter(None, [self.selection.identifier]), raw.frame.columns)
+        if name := next(iter(known.values()), raw.identifier):
             table.insert(0, name, raw.frame[name], allow_duplicates=True)
         return table
 
@@ -208,15 +209,3 @@ def _as_numbers(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind == "M":
         return pd.Series(days_since_1970(cells.to_numpy()))
     return pd.to_numeric(cells, errors="coerce")
-
-
-def _as_labels(names: list[str]) -> np.ndarray:
-    """Classes that were numbers or truth values are given back as such."""
-    if set(names) <= {"False", "True"}:
-        return np.array(names) == "True"
-    for number in int, float:
-        with suppress(ValueError, OverflowError):
-            labels = np.array([number(name) for name in names], dtype=number)
-            if [str(label).removesuffix(".0") for label in labels.tolist()] == names and np.isfinite(labels).all():
-                return labels
-    return np.array(names, dtype=object)

@@ -33,7 +33,7 @@ class StoredColumn(BaseModel):
 class ModelCard(BaseModel):
     classifier: str
     inputs: list[str]  # the columns, in the order that the model takes them
-    classes: list[str]
+    classes: list[bool] | list[int] | list[float] | list[str]
     holds_training_rows: bool
     file: str | None = None  # beside `selection.json`; None for a model that cannot be stored
     sha256: str | None = None
