@@ -39,6 +39,9 @@ NOTATIONS = {
     "minutes": (lambda x: f"{x // 60}:{x % 60:02}", float),
     "hours or not": (lambda x: f"{x // 600}:{x // 10 % 60:02}:{x % 10 * 6:02}".removeprefix("0:"), lambda x: 6 * x),
     "clock": (lambda x: f"{x // 60:02}:{x % 60:02}:00", lambda x: 60 * x),
+    "iso": (lambda x: f"PT{x // 60}M{x % 60}S", float),
+    "feet": (lambda x: f"{4 + x % 3}'{x % 11}\"", lambda x: 48 + 12 * (x % 3) + x % 11),
+    "price": (lambda x: f"CHF {x * 3.25:,.2f}", lambda x: x * 3.25),
     "spoken": (lambda x: f"{x // 60}h {x % 60}min", lambda x: 60 * x),
 }
 
@@ -63,6 +66,16 @@ def test_values_beyond_a_limit_keep_their_order(column, rng, low, high, as_targe
 def test_several_limits_and_one_without_a_number(column, rng):
     found = column(["<LOD", "<0,8", "≤1,5", *(f"{x:.2f}".replace(".", ",") for x in rng.uniform(2, 9, 30))], sep=";")
     assert found[0] <= found[1] < found[2] < found[3:].min()
+
+
+def test_a_top_code_and_limits_with_units(column):
+    assert column([*range(60, 90), "90+"]).iloc[-1] > 90
+    assert 0 < column([*(f"{x} mg/L" for x in range(5, 30)), "<5 mg/L"]).iloc[-1] < 5
+
+
+def test_rare_codes_on_a_short_scale(column):
+    assert column([1, 2, 3, 4, 5] * 20 + [99]).max() == 5
+    assert column([1, 2, 3, 4, 5] * 20 + [98, 99] * 3, as_target=True).max() == 5
 
 
 def test_reasons_for_a_gap_may_fill_most_rows(column, rng):

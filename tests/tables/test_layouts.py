@@ -26,8 +26,13 @@ def assert_values(found, expected):
 @pytest.mark.parametrize("n_rows", [12, 300])
 def test_a_footer_is_known_by_its_numbers(read, measured, name, statistics, n_rows):
     table = labelled(measured(n_rows))
-    footer = table.agg(statistics).round(2).rename(lambda _: f"{name()}1")
+    footer = table.agg(statistics).round(2).rename(lambda _: name())
     assert_values(read(pd.concat([table, footer]).to_csv()), table)
+
+
+def test_a_total_with_no_label_at_all(read, measured):
+    table = measured(40, 6)
+    assert_values(read(pd.concat([table, table.agg(["sum"]).round(2)]).to_csv(index=False)), table)
 
 
 def test_a_total_above_the_rows(read, measured, name):
@@ -43,6 +48,12 @@ def test_subtotals_between_blocks(read, measured, name, statistics, grand):
     parts = [part for block in blocks for part in (block, block.agg(statistics).round(2).rename(lambda _: name()))]
     parts += [table.agg(statistics).round(2).rename(lambda _: name())] * grand
     assert_values(read(pd.concat(parts).to_csv()), table)
+
+
+def test_subtotals_above_their_blocks(read, measured, name):
+    table = labelled(measured(30))
+    totals = [block.agg(["sum"]).round(2).rename(lambda _: name()) for block in (table[:12], table[12:], table)]
+    assert_values(read(pd.concat([totals[0], table[:12], totals[1], table[12:], totals[2]]).to_csv()), table)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -132,6 +143,13 @@ def test_transpose_leaves_out_descriptions_of_the_rows(read, study, name):
     frame = read(matrix.to_csv(), transpose=True)
     assert_values(frame, table)
     assert any("'symbol'" in note for note in frame.attrs["repairs"])
+
+
+def test_a_matrix_whose_rows_have_numbers_or_no_names(read, study):
+    table = study[0]
+    numbered = table.set_axis([str(7000 - 13 * i) for i in range(20)], axis=1)
+    assert_values(read(numbered.T.to_csv(), transpose=True), numbered)
+    np.testing.assert_array_equal(read(table.T.to_csv(index=False), transpose=True).iloc[:, 1:], table)
 
 
 def test_a_later_table_is_turned_to_match_the_first(saved, study):

@@ -122,7 +122,7 @@ def _number(text: np.ndarray, start: int, decimal: int) -> tuple[float, int]:
         exponent, at = _digits(text, after_sign, np.uint64(0))
         if not 0 < at - after_sign < MAX_DIGITS:
             return 0.0, start
-        power += -np.int64(exponent) if sign == MINUS else np.int64(exponent)
+        power += int(np.int64(exponent)) * (-1 if sign == MINUS else 1)
     if abs(power) > MAX_POWER:
         return 0.0, start
     if digits <= np.uint64(EXACT_WHOLE) and abs(power) <= EXACT_POWER:

@@ -9,6 +9,7 @@ from nanselect.tables.blocks import column_kinds, replace_columns
 from nanselect.tables.names import counted, listing, match_names, spelled, tidy
 from nanselect.tables.numbers import GAP_SPELLINGS
 from nanselect.tables.raw import RawTable
+from nanselect.tables.read.layout import HEAD_ROWS
 from nanselect.tables.read.source import check_shape
 
 
@@ -88,11 +89,19 @@ def _hold_numbers(frame: pd.DataFrame, numbers: np.ndarray) -> np.ndarray:
     """Beside samples there may be columns that describe the rows, such as a gene's symbol."""
     share = np.isfinite(numbers).sum(axis=0) / np.maximum(frame.count().to_numpy(), 1)
     is_sample = share >= np.median(share) / 2
-    # Whole numbers that are all different, such as gene numbers, name the rows.
-    first = numbers[:, 0][np.isfinite(numbers[:, 0])]
-    is_sample[0] = frame.shape[1] == 1 or (len(first) == len(frame) and not frame.iloc[:, 0].is_unique)
-    is_sample[0] |= frame.iloc[:, 0].dtype.kind == "f" and frame.columns[0] in ("0", "column_1")
+    is_sample[0] = not is_sample[1:].any() or (
+        share[0] == 1 and _is_like(numbers[:, 0], numbers[:, 1:][:, is_sample[1:]])
+    )
     return is_sample
+
+
+def _is_like(first: np.ndarray, samples: np.ndarray) -> bool:
+    """Whether a first column of numbers is one more sample. Gene numbers or wavelengths would name the rows."""
+    middles = pd.DataFrame(samples[:HEAD_ROWS]).median()
+    reach = middles.max() - middles.min()
+    in_range = middles.min() - reach <= pd.Series(first[:HEAD_ROWS]).median() <= middles.max() + reach
+    whole_alike = (first % 1 == 0).all() <= (np.nan_to_num(samples[:HEAD_ROWS]) % 1 == 0).all()
+    return bool(in_range and whole_alike and not (np.diff(first) > 0).all())
 
 
 def _spans_filled(cells: list[str]) -> pd.Series:

@@ -67,6 +67,10 @@ def class_markers(cells: Cells, markers: Iterable[str], seen_elsewhere: Collecti
 
 def class_codes(values: np.ndarray, codes: list[float], shown_elsewhere: set[float], task: str) -> list[float]:
     """Those of the sentinels found in the target that are classes. Nobody numbers a class -999."""
-    if not are_classes(values[~np.isin(values, codes)], task):
+    coded = np.isin(values, codes)
+    if not are_classes(values[~coded], task):
         return []
+    sizes = np.unique(values[~coded & np.isfinite(values)], return_counts=True)[1]
+    if len(codes) > 1 and all((values == code).sum() < sizes.min() for code in codes):
+        return []  # a set, such as 98 and 99, rarer than any answer
     return [code for code in codes if code > 0 and code not in shown_elsewhere]

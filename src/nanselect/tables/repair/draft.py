@@ -20,6 +20,8 @@ READINGS = {
     "number": "numbers",
     "date": "dates",
     "duration": "seconds",
+    "feet": "inches",
+    "price": "prices",
     "quotient": "quotients",
     "first": "the first of its two numbers",
 }

@@ -52,8 +52,9 @@ def _are_numbers(texts: list[str], counts: np.ndarray, step: Step) -> bool:
     bounded = np.array(sides) != 0
     parsed = np.array([any(parse_measurement(text, step, mark) is not None for mark in ".,") for text in bare])
     n_values = int((parsed & ~bounded).sum())
-    if step.keys() & {"unit", "form"} and n_values <= FEW_VALUES and counts.max() >= HABIT:
-        return False  # doses such as 5mg, or genotypes such as 0/1
+    decorated = step.keys() & {"unit", "form"} or any(text.endswith("+") for text in texts)
+    if decorated and n_values <= FEW_VALUES and counts.max() >= HABIT:
+        return False  # doses such as 5mg, genotypes such as 0/1, or grades such as 3+
     if bounded.any() and n_values < HABIT:
         return False  # bands such as <50 and >=50
     worded = ~(parsed | bounded)

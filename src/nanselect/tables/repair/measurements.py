@@ -13,10 +13,16 @@ _BOUNDED = re.compile(r"([<≤]|[>≥])=? ?(.+)")
 _BELOW_LIMIT = {"blq", "bloq", "bql", "bdl", "lod", "loq", "lloq"}
 _WITH_UNIT = re.compile(r"(.*?\d) ?((?:/?[^\W\d]|[°‰])\S{0,11})")
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(?:(\d+):)??(\d+):([0-5]\d(?:[.,]\d+)?)")
-_SPOKEN = re.compile(r"(?=\d)(?:(\d+) ?d(?:ays?)? ?)?(?:(\d+) ?h(?:rs?)? ?)?(?:(\d+) ?m(?:in)? ?)?(?:(\d+) ?s(?:ec)?)?")
+_SPOKEN = re.compile(  # 1h 30min, and ISO's PT1H30M
+    r"(?=\d|PT?\d)P?(?:(\d+) ?d(?:ays?)? ?)?T?(?:(\d+) ?h(?:rs?)? ?)?(?:(\d+) ?m(?:in)? ?)?(?:(\d+) ?s(?:ec)?)?",
+    re.IGNORECASE,
+)
+_FEET = re.compile(r"(\d) ?(?:'|ft) ?(\d\d?(?:\.\d)?)? ?(?:\"|''|in)?")
+_PRICE = re.compile(r"(?:[A-Z]{1,2}\$ ?|[^\W\d]{2,3}\.? )(-?[\d., ']+[.,]\d\d)")  # without its cents it may be an ID
 _RATIO = re.compile(r"((?:0|[1-9]\d*)(?:\.\d+)?) ?[/:] ?(?!(?:19|20)\d\d$)([1-9]\d*(?:\.\d+)?)")  # 3/2020 is a month
 # Where the first table had no such cells, a later <0.8 is 0.8 and <LOD is a gap: no row depends on its neighbours.
 NO_LIMITS: Limits = {"margin": 0, "low": np.nan, "high": np.nan}
+INCHES = 12
 SECONDS = (86400, 3600, 60, 1)
 # Units that one column may mix, each as a multiple of the first in its line.
 SCALES = [
@@ -43,6 +49,10 @@ def find_notation(cells: list[str]) -> Step:
     timed = [cell for cell in worded if _seconds(cell) is not None]
     if usual(len(timed)) and not all(map(_has_unit, timed)):
         return step | {"form": "duration"}
+    if usual(sum(_PRICE.fullmatch(cell) is not None for cell in worded)):
+        return step | {"form": "price"}
+    if usual(sum(_FEET.fullmatch(cell) is not None and not _has_unit(cell) for cell in worded)):
+        return step | {"form": "feet"}
     units = Counter(match[2] for cell in worded if (match := _WITH_UNIT.fullmatch(cell)))
     if units:
         unit = units.most_common(1)[0][0]
@@ -63,6 +73,8 @@ def split_bound(cell: str) -> tuple[int, str]:
     """-1 for a cell below a limit, 1 for one above and 0 for any other; and the rest of the cell."""
     if match := _BOUNDED.fullmatch(cell):
         return (-1 if match[1] in "<≤" else 1), match[2]
+    if cell.endswith("+") and cell[:-1].isdecimal():
+        return 1, cell[:-1]
     return (-1 if cell.casefold() in _BELOW_LIMIT else 0), cell
 
 
@@ -76,14 +88,12 @@ def split_unit(cell: str, unit: str) -> tuple[str, float]:
 def digits_of(cell: str, step: Step) -> str:
     """The part of a cell in which a decimal mark would be."""
     bare = split_bound(cell)[1]
-    return split_unit(bare, step["unit"])[0] if "unit" in step else bare
+    return _without_label(bare, step)[0]
 
 
 def parse_measurement(cell: str, step: Step, decimal: str) -> float | None:
     """The value of a cell without a bound, written as the step says; None if it is not."""
-    factor: float = 1
-    if "unit" in step:
-        cell, factor = split_unit(cell, step["unit"])
+    cell, factor = _without_label(cell, step)
     value = _parse_form(cell, step["form"]) if "form" in step else None
     if value is None:
         value = parse_number(cell, decimal)
@@ -107,9 +117,16 @@ def beyond_limit(side: int, limit: float, limits: Limits) -> float:
     return max(limit - limits["margin"], limit / 2 if limit > 0 else -np.inf)
 
 
+def _without_label(cell: str, step: Step) -> tuple[str, float]:
+    """A cell without its unit or currency, and what its number must be multiplied by."""
+    if step.get("form") == "price" and (price := _PRICE.fullmatch(cell)):
+        return price[1], 1
+    return split_unit(cell, step["unit"]) if "unit" in step else (cell, 1)
+
+
 def _has_unit(cell: str) -> bool:
     """Whether a cell such as 12m is one number and a unit, which need not be one of time."""
-    return re.fullmatch(r"\d+ ?[a-z]+", cell) is not None
+    return re.fullmatch(r"\d+ ?[A-Za-z]+", cell) is not None
 
 
 def _factor(unit: str, wanted: str) -> float | None:
@@ -123,7 +140,10 @@ def _factor(unit: str, wanted: str) -> float | None:
 def _parse_form(cell: str, form: Form) -> float | None:
     if form == "duration":
         return _seconds(cell)
-    if not (ratio := _RATIO.fullmatch(cell)):
+    if form == "feet":
+        height = _FEET.fullmatch(cell)
+        return None if height is None else INCHES * float(height[1]) + float(height[2] or 0)
+    if form == "price" or not (ratio := _RATIO.fullmatch(cell)):
         return None
     return float(ratio[1]) / (float(ratio[2]) if form == "quotient" else 1)
 

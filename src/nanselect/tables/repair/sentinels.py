@@ -158,7 +158,8 @@ class _Tail:
         if code < 0:
             return (lone_negative | far) & (repeated | unmistakable) & varied, lone_negative | apart
         enough = repeated | (unmistakable & (self.count > (code < 1000)))  # one 999 can be a real count
-        return far & enough & varied & ~self.mostly_zero, apart & (repeated | unmistakable)
+        enough |= far & (self.spread < SCALE_CODES[-1])  # but not beside a scale such as 1 to 5
+        return far & enough & varied & ~self.mostly_zero, apart & (enough | unmistakable)
 
 
 def blank_codes(frame: pd.DataFrame, codes: Codes) -> tuple[pd.DataFrame, dict[float, dict[int, int]]]:

@@ -4,7 +4,7 @@ from typing import Any, Literal, Required, TypedDict
 
 from nanselect.errors import InputError
 
-Form = Literal["duration", "quotient", "first"]
+Form = Literal["duration", "quotient", "first", "feet", "price"]
 
 
 class Limits(TypedDict):
