@@ -18,6 +18,12 @@ samples_source:
   parameter: samples
   metadata: {kedro-viz: {layer: source}}
 
+costs_source:
+  type: nanselect.workflow.datasets.SourceDataset
+  stage: ingestion
+  parameter: costs
+  metadata: {kedro-viz: {layer: source}}
+
 repaired_table:
   type: nanselect.workflow.datasets.StageTableDataset
   stage: ingestion

@@ -1,6 +1,6 @@
 """One selector's ranking in each training fold, and on all rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import process_time
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from nanselect.errors import InputError
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
+from nanselect.evaluation.purchases import buy_sets
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import AS_IS, Scenario
 from nanselect.selectors.registry import make_selector
@@ -23,6 +24,7 @@ class Method:
     name: str
     k: int | str
     options: dict[str, Any]
+    buys: bool = False  # whether its ranking is turned into a set for each of the table's budgets
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,12 @@ class Ranked:
     seconds: float
     scores: np.ndarray
     explanations: dict[str, Any]
+    bought: tuple[np.ndarray, ...] = ()  # in a study with costs, a set for each budget
 
     def best(self, size: int) -> np.ndarray:
-        """The leading `size` columns, or fewer if the method stopped sooner."""
+        """The leading `size` columns, or fewer if the method stopped sooner. With costs, `size` numbers a budget."""
+        if self.bought:
+            return self.bought[size - 1]
         return np.asarray(self.order[: min(size, self.n_chosen)])
 
 
@@ -72,6 +77,7 @@ def rank_study(experiment: Experiment, label: str, method: Method, run: Runner) 
     tasks = make_selector(method.name, **method.options).tasks
     if experiment.table.task not in tasks and "unsupervised" not in tasks:
         return Rankings(label, method)
+    method = replace(method, buys=experiment.table.ladder is not None)
     jobs = [(method, AS_IS, None), *((method, *trial) for trial in experiment.trials)]
     on_all_rows, *by_trial = run(rank_fold, experiment, jobs, f"Ranking with {label}")
     return Rankings(label, method, dict(zip(experiment.trials, by_trial, strict=True)), on_all_rows)
@@ -104,7 +110,8 @@ def rank_rows(experiment: Experiment, method: Method, scenario: Scenario, rows: 
     is_adjusting = np.isin(np.arange(table.n_columns), table.adjusting)
     order = np.lexsort((selector.ranking_, is_adjusting))
     n_chosen = int(np.sum(selector.get_support() & ~is_adjusting))
+    bought = buy_sets(experiment, scenario, rows, order, method.k) if method.buys else ()
     if not is_final:
-        return Ranked(order[:n_chosen], n_chosen, seconds, selector.scores_.astype(np.float32), {})
+        return Ranked(order[:n_chosen], n_chosen, seconds, selector.scores_.astype(np.float32), {}, bought)
     explanations = {name: getattr(selector, name) for name in EXPLANATIONS if hasattr(selector, name)}
-    return Ranked(order, n_chosen, seconds, selector.scores_, explanations)
+    return Ranked(order, n_chosen, seconds, selector.scores_, explanations, bought)

@@ -16,6 +16,8 @@ def answer_lines(summary: dict[str, Any], name: str | None = None) -> list[str]:
         f"Columns: {', '.join(summary['selected']) or 'none'}",
         f"Score:   {summary['score']:.3f} ({low:.3f} to {high:.3f}) {summary['metric']}, {winner}",
     ]
+    if "cost" in summary:
+        lines.append(f"Cost:    {summary['cost']:,.10g}, against {summary['cost_of_all']:,.10g} for all columns")
     if "confirmed" in summary and summary["target"] is not None:
         lines.append(f"Confirmed at a false discovery rate of {summary['fdr']:.0%}: {_first(summary['confirmed'])}")
     return [printable(line) for line in lines]

@@ -93,7 +93,9 @@ def _run_stages(study: Study, frames: dict[str, Any], progress: bool) -> StudyRe
     settings = study.settings
     origin = study.origin()
     work = study.work(progress)
-    table, findings, repairs, steps = audit(repair(settings, **frames, **study.files), settings)
+    tables = frames | study.files
+    costs = tables.pop("costs", None)
+    table, findings, repairs, steps = audit(repair(settings, **tables), settings, costs)
     grid = plan_grid(table, settings, settings)
     masks = simulate_gaps(table, settings)
     folds = make_folds(table, settings)

@@ -33,7 +33,7 @@ from nanselect.tables.options import Names, ReadOptions
 
 SUPERVISED_SELECTORS = ["nnfs", "lasso", "chi2", "anova", "mutual_info"]
 UNSUPERVISED_SELECTORS = ["nnfs_autoencoder"]
-TABLE_PARAMETERS = ("input", "holdout", "samples")
+TABLE_PARAMETERS = ("input", "holdout", "samples", "costs")
 MAX_FOLDS = 100
 Classifier = Annotated[Any, found_by(find_model)]  # a name, a dotted path or an estimator
 
@@ -62,6 +62,8 @@ class Ingestion(ReadOptions):
     adjust: Names = Field([], description="Covariates that every model gets; they are not chosen and do not count in k")
     weights: Column = Field(None, description="The column of row weights")
     holdout: Column = Field(None, description="Your own split: a column of train and test, or a file of test rows")
+    costs: Location | None = Field(None, description="A table of column, cost and optionally panel, panel_cost")
+    budget: float | None = Field(None, ge=0, allow_inf_nan=False, description="The most that the columns may cost")
 
 
 class Missingness(Seeded):

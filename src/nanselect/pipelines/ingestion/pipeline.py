@@ -11,9 +11,12 @@ def create_pipeline() -> Pipeline:
 
 def study_pipeline(study: ProjectStudy) -> Pipeline:
     settings = "params:stages.ingestion"
+    tables = dict(study.table_datasets)
+    costs = [tables.pop("costs")] if "costs" in tables else []
+    audited = ["table", "findings", "repairs", "recipe"]
     return Pipeline(
         [
-            Node(repair, study.table_datasets | {"settings": settings}, "repaired_table", name="repair_cells"),
-            Node(audit, ["repaired_table", settings], ["table", "findings", "repairs", "recipe"], name="audit_columns"),
+            Node(repair, tables | {"settings": settings}, "repaired_table", name="repair_cells"),
+            Node(audit, ["repaired_table", settings, *costs], audited, name="audit_columns"),
         ]
     )

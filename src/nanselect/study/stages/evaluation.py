@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from nanselect.errors import InputError
 from nanselect.evaluation.design import FoldStatistics, StudyFold
 from nanselect.evaluation.evidence import Evidence, gather_evidence
 from nanselect.evaluation.experiment import Experiment
@@ -25,6 +26,10 @@ from nanselect.tables.repair.steps import Steps
 def plan_grid(table: StudyTable, gaps: Missingness, settings: Evaluation) -> Grid:
     """It needs only the table, so it runs, and refuses a bad grid, before any selector is fitted."""
     sizes = subset_sizes(table, settings.k, settings.sizes)
+    if table.ladder is not None:
+        if settings.sizes or settings.references:
+            raise InputError("With costs, budgets are scored in place of sizes. Leave out sizes and references.")
+        sizes = table.ladder.sizes
     metric = Metric.for_table(table, settings.metric)
     is_spelled_out = settings.sizes is not None or gaps.missing_rates is not None
     grid = Grid(sizes, settings.classifiers, metric, settings.references, settings.training_scores, is_spelled_out)
@@ -52,6 +57,8 @@ def predict_held_out(
 
 def pick_winner(table: StudyTable, predictions: Predictions, settings: Evaluation) -> Headline:
     resampling = Resampling.of(predictions.rows, table.groups, table.time, settings.seed)
+    if table.ladder is not None:
+        return find_headline(predictions, table.ladder.required_size, resampling)
     n_candidates = table.n_columns - len(table.adjusting)
     return find_headline(predictions, settings.k and min(settings.k, n_candidates), resampling)
 

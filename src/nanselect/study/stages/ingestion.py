@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from nanselect.evaluation.pricing import with_costs
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.study.settings import Ingestion
 from nanselect.tables.audit.findings import Findings
@@ -25,6 +26,9 @@ def repair(settings: Ingestion, input: Any, holdout: Any = None, samples: Any = 
     return repair_table(table, settings, task="regression" if is_time else settings.task, **roles)
 
 
-def audit(repaired: RepairedTable, settings: Ingestion) -> tuple[StudyTable, Findings, list[str], Steps]:
+def audit(
+    repaired: RepairedTable, settings: Ingestion, costs: Any = None
+) -> tuple[StudyTable, Findings, list[str], Steps]:
     audited = audit_table(repaired.frame, **settings.model_dump(include=ROLES))
-    return StudyTable.from_audit(audited), audited.findings, repaired.notes, repaired.steps
+    table = with_costs(StudyTable.from_audit(audited), costs, settings.budget, repaired.frame.columns)
+    return table, audited.findings, repaired.notes, repaired.steps
