@@ -56,7 +56,7 @@ class Hyperparameters:
             probe=round(768 * size**2),
             noise=float(np.clip(25 * luck**2, 0.25 * sqrt(size), 1.3)),
             linear=100 * luck**2,
-            prior=min(3.0, 36 * luck**2),
+            prior=18 * luck**2,
             chance_cost=3 * luck**2,
             decay=0.5 / effort**2,
             pull=1 / effort**2,

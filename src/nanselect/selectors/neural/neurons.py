@@ -27,6 +27,7 @@ class Neurons:
     values: np.ndarray  # float32 of shape (rows, neurons)
     owner: np.ndarray  # the column that each reads
     is_absence: np.ndarray
+    observed: np.ndarray  # the share of rows in which each can be active
 
     @classmethod
     def plain(cls, columns: Columns, positions: np.ndarray, weights: np.ndarray, gap: float) -> np.ndarray:
@@ -49,11 +50,13 @@ class Neurons:
         room = np.empty((int(columns.levels[positions].sum()) + 3 * len(positions), columns.n_rows), np.float32)
         owner: list[int] = []
         is_absence: list[bool] = []
+        observed: list[float] = []
 
-        def add(column: int, neurons: np.ndarray, absence: bool) -> None:
+        def add(column: int, neurons: np.ndarray, absence: bool, share: float) -> None:
             room[len(owner) : len(owner) + len(neurons)] = neurons
             owner.extend([column] * len(neurons))
             is_absence.extend([absence] * len(neurons))
+            observed.extend([share] * len(neurons))
 
         for column, neurons, gaps in _value_neurons(columns, positions, weights):
             varies = neurons.any()
@@ -62,11 +65,12 @@ class Neurons:
             elif varies and screening.curved[column]:
                 neurons = np.vstack([neurons, *_curve(np.where(gaps, np.nan, neurons[0]), signal, weights)])
             if varies:
-                add(column, np.where(gaps, np.float32(gap), neurons) if gap else neurons, absence=False)
+                marked = np.where(gaps, np.float32(gap), neurons) if gap else neurons
+                add(column, marked, absence=False, share=1 - gaps.mean())
             # A ticked box has nothing but its absence.
             if screening.absence_tells[column] or not varies:
-                add(column, activity(gaps[None].astype(np.float32), weights), absence=True)
-        return cls(room[: len(owner)].T, np.array(owner), np.array(is_absence))
+                add(column, activity(gaps[None].astype(np.float32), weights), absence=True, share=1)
+        return cls(room[: len(owner)].T, np.array(owner), np.array(is_absence), np.array(observed))
 
 
 def _value_neurons(

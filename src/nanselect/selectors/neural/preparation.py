@@ -34,6 +34,7 @@ class Start:
     linear: LinearMember | None  # an autoencoder has none
     owner: np.ndarray  # the column that each input neuron reads
     is_absence: np.ndarray  # one per input neuron
+    observed: np.ndarray  # the share of rows in which each input neuron can be active
     covariance: Tensor  # of the input neurons, with noise and ridge
     strength: np.ndarray  # each column's strength when taken alone; -1 for a copy of another
 
@@ -52,6 +53,7 @@ def prepare(problem: Problem, weights: np.ndarray, settings: Hyperparameters, ru
     neurons = Neurons.read(columns, entrants, signal, weights, extras)
     owner = neurons.owner
     is_absence = neurons.is_absence
+    observed = neurons.observed
     inputs = runtime.tensor(neurons.values)
     del neurons  # `inputs` is a copy, and the largest thing that a fit holds
 
@@ -80,7 +82,13 @@ def prepare(problem: Problem, weights: np.ndarray, settings: Hyperparameters, ru
     network = _untrained(np.isin(owner[stays], partners), objective.n_outputs, settings, runtime)
     noisy_covariance = among(covariance + noise.covariance + noise.ridge, staying)
     return Start(
-        Trainer(network, objective, batches), linear, owner[stays], is_absence[stays], noisy_covariance, strength
+        Trainer(network, objective, batches),
+        linear,
+        owner[stays],
+        is_absence[stays],
+        observed[stays],
+        noisy_covariance,
+        strength,
     )
 
 

@@ -46,6 +46,7 @@ class PruningPath:
         self.linear = start.linear
         self.owner = start.owner
         self.is_absence = start.is_absence
+        self.observed = start.observed
         self.covariance = start.covariance
         self.strength = start.strength
         self.removed: list[int] = []
@@ -124,10 +125,12 @@ class PruningPath:
         self.absence_costs[columns] = np.bincount(place, surgeon.costs() * self.is_absence)
 
         # With few rows, what a column adds to the others is partly luck, so its strength alone counts too,
-        # in proportion to how much of the column the others cannot supply.
+        # in proportion to how much of the column the others cannot supply. What it adds to another column is
+        # known only from the rows that have both, so gaps count twice.
+        weight = self.settings.prior / self.observed.mean() ** 2
         strength = relative_strength(self.strength[columns], len(self.strength))
         variance = np.bincount(place, self.covariance.diagonal().cpu().numpy())
-        prior = (self.settings.prior * self.costs[columns].mean() * strength / variance)[place]
+        prior = (weight * self.costs[columns].mean() * strength / variance)[place]
         # A column that works but could be replaced should outlast one that only fits noise.
         head_start = np.minimum(unaided_costs, self.settings.chance_cost)
         head_start[np.isin(columns, self.kept)] = np.inf
@@ -141,6 +144,7 @@ class PruningPath:
         stays = np.delete(np.arange(len(self.owner)), surgeon.gone)
         self.owner = self.owner[stays]
         self.is_absence = self.is_absence[stays]
+        self.observed = self.observed[stays]
         neurons = self.runtime.tensor(stays)
         self.covariance = among(self.covariance, neurons)
         if self.linear is not None:
