@@ -1,7 +1,7 @@
 """The settings of one fit, as rules on the table's size. No setting depends on k, so one fit serves every k."""
 
 from dataclasses import dataclass, replace
-from math import log, sqrt
+from math import log, log2, sqrt
 
 import numpy as np
 
@@ -40,11 +40,13 @@ class Hyperparameters:
     narrowing: float = 0.002  # the share by which the loss may rise each time a hidden layer is pruned
 
     @classmethod
-    def for_table(cls, rows: float, columns: int, task: Task) -> "Hyperparameters":
+    def for_table(cls, rows: float, columns: int, task: Task, n_classes: int = 0) -> "Hyperparameters":
         """`rows` is the effective number, after weights, groups and unequal classes."""
         luck = sqrt(log(columns + 1) / rows)  # about the largest correlation that chance gives any column
         effort = float(np.clip(sqrt(rows / ORDINARY_ROWS), 1, MAX_EFFORT))
         size = max(1.0, effort / LARGE_EFFORT)
+        # Squared error grows with the number of classes, and cross-entropy only with its logarithm.
+        per_output = log2(n_classes) / (n_classes - 1) if n_classes > 1 else 1.0
         return cls(
             members=2 if task == "unsupervised" else 4,  # many outputs already average out a network's whims
             widths=(round(64 * size), round(32 * size)),
@@ -55,7 +57,7 @@ class Hyperparameters:
             cut=0.15 / size**1.5,
             probe=round(768 * size**2),
             noise=float(np.clip(25 * luck**2, 0.25 * sqrt(size), 1.3)),
-            linear=100 * luck**2,
+            linear=100 * luck**2 * per_output,
             prior=18 * luck**2,
             chance_cost=3 * luck**2,
             decay=0.5 / effort**2,

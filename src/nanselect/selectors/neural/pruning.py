@@ -23,7 +23,8 @@ FIRST_NARROWING = 128  # hidden units are pruned at this many columns, and again
 def rank_by_pruning(problem: Problem, runtime: Runtime, hurry: bool = False) -> Ranking:
     problem = limit_rows(problem)
     weights = row_weights(problem)
-    settings = Hyperparameters.for_table(effective_rows(problem, weights), problem.columns.n_columns, problem.task)
+    n_rows = effective_rows(problem, weights)
+    settings = Hyperparameters.for_table(n_rows, problem.columns.n_columns, problem.task, problem.n_classes)
     if hurry:
         settings = settings.hurried()
     path = PruningPath(prepare(problem, weights, settings, runtime), problem.kept, settings, runtime)
