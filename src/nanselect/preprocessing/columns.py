@@ -47,7 +47,8 @@ class Columns:
 
     def one_hot(self) -> OneHot:
         """Numbers first, then indicators. A table without text is not copied."""
-        numeric, text = np.flatnonzero(self.levels == 0), np.flatnonzero(self.levels)
+        numeric = np.flatnonzero(self.levels == 0)
+        text = np.flatnonzero(self.levels)
         if not len(text):
             return OneHot(self.values, numeric, np.full(len(numeric), -1))
         owner = np.repeat(text, self.levels[text])

@@ -13,12 +13,12 @@ from nanselect.preprocessing.folds import make_folds
 from nanselect.selectors.base import Selector
 from nanselect.selectors.options import check_running, progress_bar, whole_number
 from nanselect.selectors.problem import Problem, Ranking
-from nanselect.selectors.wrapping import Wrapping
+from nanselect.selectors.wrapping import UsesSelector
 
 PARTS = 3  # a resample leaves out one of them
 
 
-class BaggedSelector(Wrapping):
+class BaggedSelector(UsesSelector):
     """Runs a selector on resamples of the rows, and takes the columns that it chooses most often.
 
     A resample is two thirds of the rows, in whole groups and without repeats, which would otherwise sit on both

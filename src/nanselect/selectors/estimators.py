@@ -15,7 +15,7 @@ from nanselect.selectors.options import Tunable
 from nanselect.stats.scaling import Scaling
 
 
-class Wrapper(Tunable):
+class UsesEstimator(Tunable):
     """A selector that consults an `estimator`. Being a classifier or a regressor, that also settles the task."""
 
     estimator: Any = None
@@ -110,7 +110,9 @@ def fit_copy(estimator: Any, X: Any, y: np.ndarray | None, weights: np.ndarray |
     """A fitted copy. The weights go to its last step, if that takes them."""
     if weights is None or not takes_weights(estimator):
         return clone(estimator).fit(X, y)
-    route, last = "", estimator
+    route = ""
+    last = estimator
     while isinstance(last, Pipeline):
-        route, last = f"{route}{last.steps[-1][0]}__", last[-1]
+        route = f"{route}{last.steps[-1][0]}__"
+        last = last[-1]
     return clone(estimator).fit(X, y, **{f"{route}sample_weight": weights})

@@ -9,11 +9,11 @@ from nanselect.errors import NoCompleteRows, unknown
 from nanselect.missingness.imputers import IMPUTERS, impute
 from nanselect.preprocessing.columns import ABSENT, Columns, dense
 from nanselect.selectors.problem import Problem, Ranking
-from nanselect.selectors.wrapping import Wrapping
+from nanselect.selectors.wrapping import UsesSelector
 from nanselect.stats.scaling import Scaling
 
 
-class ImputedSelector(Wrapping):
+class ImputedSelector(UsesSelector):
     """Removes the gaps from the rows it is fitted on, then lets another selector rank the columns.
 
     `transform` still returns the original columns, gaps included.
@@ -47,12 +47,14 @@ class ImputedSelector(Wrapping):
 
     def _rank(self, problem: Problem) -> Ranking:
         inner = self._quiet_inner(problem.seed)
-        values, levels = dense(problem.columns.values), problem.columns.levels
+        values = dense(problem.columns.values)
+        levels = problem.columns.levels
         if self.imputer == "deletion":
             return inner._rank_given_kept(
                 _complete_cases(problem, np.isnan(values) | ((values == ABSENT) & (levels > 0)))
             )
-        filled, numbers = values.astype(np.float64), values[:, levels == 0]
+        filled = values.astype(np.float64)
+        numbers = values[:, levels == 0]
         if numbers.size and self.imputer == "zero":
             filled[:, levels == 0] = Scaling.unit(numbers).apply(numbers, np.float64)
         elif numbers.size:

@@ -11,11 +11,11 @@ from nanselect.selectors.registry import make_selector
 class _TasksOfInner:
     """`tasks` for a wrapper: those of the selector inside it, or on the class those of the default."""
 
-    def __get__(self, wrapper: "Wrapping | None", owner: type) -> tuple[str, ...]:
+    def __get__(self, wrapper: "UsesSelector | None", owner: type) -> tuple[str, ...]:
         return Selector.tasks if wrapper is None else wrapper._inner().tasks
 
 
-class Wrapping(Tunable):
+class UsesSelector(Tunable):
     """`selector` is a selector or the name of one."""
 
     tasks = _TasksOfInner()  # type: ignore[assignment]

@@ -66,9 +66,11 @@ class Binned:
     def _blank(cls, values: Matrix) -> "Binned":
         n_rows, n_columns = values.shape
         if isinstance(values, np.ndarray):
-            starts, rows = np.arange(n_columns + 1) * n_rows, None
+            starts = np.arange(n_columns + 1) * n_rows
+            rows = None
         else:
-            starts, rows = values.indptr.astype(np.int64), values.indices
+            starts = values.indptr.astype(np.int64)
+            rows = values.indices
         return cls(np.empty(starts[-1], np.uint8), starts, rows, np.zeros(n_columns, np.uint8), n_rows)
 
     @property
@@ -109,13 +111,17 @@ class Binned:
         totals = np.bincount(labels, weights, n_labels)
         # Only the tables take much room, so the runs can be longer than those that are sorted.
         for span in self.spans(extra_cells=4 * n_labels * max(width, self.n_bins), cells=4 * BLOCK_CELLS):
-            cells, n_columns = slice(self.starts[span.start], self.starts[span.stop]), span.stop - span.start
-            codes, zero_code, columns = self.codes[cells], self.zero_code[span], np.arange(n_columns)
+            cells = slice(self.starts[span.start], self.starts[span.stop])
+            n_columns = span.stop - span.start
+            codes = self.codes[cells]
+            zero_code = self.zero_code[span]
+            columns = np.arange(n_columns)
             shape = n_labels, 1 + max(width, int(codes.max(initial=0)), int(zero_code.max())), n_columns
             if self.rows is None:
                 yield _count_dense(codes.reshape(n_columns, -1), labels, weights, *shape[:2])
                 continue
-            rows, owner = self.rows[cells], np.repeat(columns, np.diff(self.starts[span.start : span.stop + 1]))
+            rows = self.rows[cells]
+            owner = np.repeat(columns, np.diff(self.starts[span.start : span.stop + 1]))
             place = np.ravel_multi_index((labels[rows], codes, owner), shape)
             table = np.bincount(place, None if weights is None else weights[rows], prod(shape)).reshape(shape)
             table = table.astype(totals.dtype)
@@ -136,7 +142,8 @@ def _count_dense(
     codes: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, n_labels: int, n_codes: int
 ) -> np.ndarray:
     """Weights by (label, code, column), from codes by (column, row)."""
-    n_columns, half = len(codes), (len(codes) + 1) // 2
+    n_columns = len(codes)
+    half = (len(codes) + 1) // 2
     if n_columns > 1 and n_codes <= 16 and 3 * n_labels * n_codes**2 < len(labels):
         # With many rows, it is quicker to count two columns as one and take the margins.
         pairs = _count_dense(codes[:half] * n_codes + codes[-half:], labels, weights, n_labels, n_codes**2)
@@ -165,8 +172,10 @@ def _cut_sparse(block: sparse.csc_array, n_bins: int, weights: np.ndarray | None
     """Codes of the stored cells, and of each column's implicit zeros, which enter as one heavy cell."""
     n_rows, n_columns = block.shape
     weights = np.ones(n_rows) if weights is None else weights
-    stored, columns = np.diff(block.indptr), np.arange(n_columns)
-    owner, mass = np.repeat(columns, stored), weights[block.indices]
+    stored = np.diff(block.indptr)
+    columns = np.arange(n_columns)
+    owner = np.repeat(columns, stored)
+    mass = weights[block.indices]
     values = np.r_[np.fmin(block.data, np.inf), np.where(stored < n_rows, 0, np.inf)]
     mass = np.r_[mass, weights.sum() - np.bincount(owner, mass, n_columns)]
     order = np.lexsort((values, np.r_[owner, columns]))
@@ -186,13 +195,15 @@ def _cut(
     below = bounds if mass is None else np.r_[0, np.cumsum(mass)][bounds]
     first = np.asarray(np.searchsorted(bounds, np.r_[starts, len(ordered)]))  # each column's first run
     has_gaps = np.isinf(ordered[bounds[first[1:]] - 1])
-    first, end = first[:-1], first[1:] - has_gaps
+    end = first[1:] - has_gaps
+    first = first[:-1]
     # A run goes to the bin that holds its middle, so the first run of each bin is found by bisection.
     steps = np.arange(n_bins + 1)
     quantiles = 2 * below[first, None] + 2 * (below[end] - below[first])[:, None] * steps / n_bins
     edges = np.searchsorted(below[:-1] + below[1:], quantiles)
     edges = np.where((end - first <= n_bins)[:, None], first[:, None] + steps, edges)
-    edges[:, 0], edges[:, -1] = first, end
+    edges[:, 0] = first
+    edges[:, -1] = end
     lengths = np.diff(bounds[np.minimum(edges, end[:, None])].ravel(), append=len(ordered))
     codes = np.empty(len(ordered), np.uint8)
     codes[order] = np.repeat(np.tile(np.r_[steps[1:], GAP].astype(np.uint8), len(starts)), lengths)

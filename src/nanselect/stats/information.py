@@ -14,7 +14,8 @@ def dependence(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     Between independent variables the first averages half the second.
     """
-    first, second = table.sum(axis=1), table.sum(axis=0)
+    first = table.sum(axis=1)
+    second = table.sum(axis=0)
     joint = count_log_count(table).sum(axis=(0, 1)) + count_log_count(first.sum(axis=0))
     information = joint - count_log_count(first).sum(axis=0) - count_log_count(second).sum(axis=0)
     first_freedom, second_freedom = (np.maximum((margin > 0).sum(axis=0) - 1, 0) for margin in (first, second))

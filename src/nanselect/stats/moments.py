@@ -62,7 +62,8 @@ class Moments:
         length = min(n_rows if np.isfortran(values) else n_columns, TILE_LENGTH)
         height, width = (TILE_CELLS // length, length)[:: -1 if np.isfortran(values) else 1]
         for top, left in product(range(0, n_rows, height), range(0, n_columns, width)):
-            rows, span = slice(top, top + height), slice(left, left + width)
+            rows = slice(top, top + height)
+            span = slice(left, left + width)
             if low is None:
                 tile = values[rows, span].astype(float, copy=False)
             else:

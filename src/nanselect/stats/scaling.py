@@ -22,17 +22,20 @@ class Scaling:
     def standard(cls, values: Matrix, weights: np.ndarray | None = None) -> "Scaling":
         """Mean 0 and deviation 1 over observed cells, which puts a gap at the training mean."""
         weights = np.ones(values.shape[0]) if weights is None else weights
-        mean, spread = np.zeros(values.shape[1]), np.zeros(values.shape[1])
+        mean = np.zeros(values.shape[1])
+        spread = np.zeros(values.shape[1])
         for span, block in column_blocks(values, _block_cells(values)):
             # Measuring from an observed value keeps a constant column's deviation at exactly 0.
             origin = np.nan_to_num(np.fmin.reduce(block, axis=0)).astype(np.float64)
-            observed, shifted = (block == block).astype(np.float64), block - origin
+            observed = (block == block).astype(np.float64)
+            shifted = block - origin
             np.fmax(shifted, 0, out=shifted)  # nothing lies below the origin, so this only turns gaps into 0
             total = np.maximum(weights @ observed, np.finfo(float).tiny)
             centre = weights @ shifted / total
             shifted -= centre
             shifted *= observed
-            mean[span], spread[span] = origin + centre, np.sqrt(weights @ np.square(shifted, out=shifted) / total)
+            mean[span] = origin + centre
+            spread[span] = np.sqrt(weights @ np.square(shifted, out=shifted) / total)
         return cls(mean, np.where(spread > 0, spread, 1))
 
     @classmethod
@@ -45,7 +48,8 @@ class Scaling:
             for span, block in column_blocks(values[:, suspects]):
                 low, high = plausible_range(np.ascontiguousarray(block.T))
                 tame = cls.standard(block.clip(low.T, high.T))
-                scaling.offset[suspects[span]], scaling.spread[suspects[span]] = tame.offset, tame.spread
+                scaling.offset[suspects[span]] = tame.offset
+                scaling.spread[suspects[span]] = tame.spread
         return scaling
 
     @classmethod

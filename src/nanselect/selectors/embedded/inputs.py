@@ -25,7 +25,8 @@ class Inputs:
     @classmethod
     def of(cls, problem: Problem, *, standardise: bool, dtype: type = np.float32, gap: float = np.nan) -> "Inputs":
         """Of a sparse table too large to make dense, only the columns of highest mutual information."""
-        columns, shortlist = problem.columns, np.arange(problem.columns.n_columns)
+        columns = problem.columns
+        shortlist = np.arange(problem.columns.n_columns)
         most = max(MAX_DENSIFIED_CELLS // columns.n_rows, MIN_SHORTLIST, 2 * problem.k)
         if not isinstance(columns.values, np.ndarray) and columns.n_columns > most:
             shortlist = np.sort(Ranking(information_beyond_chance(problem)).full_order(problem.kept)[:most])

@@ -80,12 +80,14 @@ class LassoSelector(Tunable):
         alphas = PATH * max(pull.max(), 1e-12)
         if self.alpha is not None:
             alphas = np.r_[alphas[alphas > self.alpha], self.alpha]
-        entered, n_wanted = np.zeros(problem.columns.n_columns), problem.k - len(problem.kept)
+        entered = np.zeros(problem.columns.n_columns)
+        n_wanted = problem.k - len(problem.kept)
         for alpha in alphas:
             # Only inputs that pull harder than the penalty can enter, so the solver is given just those.
             solved = np.zeros(len(pull), dtype=bool)
             while (working := solved | coefficients.any(axis=1) | (pull > alpha)).sum() > solved.sum():
-                part, solved = np.asfortranarray(X[:, working]), working
+                part = np.asfortranarray(X[:, working])
+                solved = working
                 coefficients[working] = self._solve(part, Y, alpha, coefficients[working])
                 pull = np.linalg.norm(X.T @ (Y - part @ coefficients[working]), axis=1) / len(X) / self._sparse_share()
             strength = inputs.by_column((coefficients**2).sum(axis=1))
@@ -160,7 +162,8 @@ class SCADSelector(LassoSelector):
         weight = np.full((len(start), 1), np.inf)
         for _ in range(MAX_REWEIGHTINGS):
             slope = (self.gamma - np.linalg.norm(coefficients, axis=1, keepdims=True) / alpha) / (self.gamma - 1)
-            previous, weight = weight, np.clip(slope, LEAST_WEIGHT, 1)
+            previous = weight
+            weight = np.clip(slope, LEAST_WEIGHT, 1)
             if np.abs(weight - previous).max() < LEAST_WEIGHT:
                 break
             coefficients = super()._solve(X / weight.T, Y, alpha, coefficients * weight) / weight
@@ -169,7 +172,8 @@ class SCADSelector(LassoSelector):
 
 def _regression(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     """Inputs and outputs with the weights folded in, and with all that the kept columns explain taken out."""
-    problem, X = inputs.problem, inputs.values
+    problem = inputs.problem
+    X = inputs.values
     share = problem.repeats / problem.repeats.sum()
     Y = problem.y_as_numbers[:, None] if problem.n_classes <= 2 else np.eye(problem.n_classes)[problem.y]
     Y = Y - share @ Y

@@ -11,7 +11,7 @@ from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.embedded.inputs import Inputs
 from nanselect.selectors.embedded.trees import forest
 from nanselect.selectors.estimators import (
-    Wrapper,
+    UsesEstimator,
     fill_gaps,
     fit_copy,
     importances_of,
@@ -30,7 +30,7 @@ FEW = 5  # below k, elimination goes on down to this many, so that the chosen co
 Judge = Callable[[np.ndarray], np.ndarray]
 
 
-class RFESelector(Wrapper):
+class RFESelector(UsesEstimator):
     """Fits a model, drops its least important columns, and fits again.
 
     Parameters

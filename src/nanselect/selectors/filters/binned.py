@@ -142,17 +142,21 @@ class EntropySelector(InformationGainSelector):
 
 def information_beyond_chance(problem: Problem) -> np.ndarray:
     """Each column's mutual information, less the mean and one standard deviation of a useless column's."""
-    n_rows, weights = problem.repeats.sum(), problem.repeats_if_weighted
+    n_rows = problem.repeats.sum()
+    weights = problem.repeats_if_weighted
     labels, n_labels = problem.labels
     # About the root of the rows, or as many more as leave five rows in a cell.
     n_bins = 2 ** int(np.clip(max(np.log2(n_rows) / 2 + 0.5, np.log2(n_rows / 5 / n_labels)), 2, 6))
     margins = []
     for table in problem.columns.binned(n_bins, weights).count(labels, n_labels, weights, n_bins):
-        table, best = table[:, 1:], np.full(table.shape[2], -np.inf)
+        table = table[:, 1:]
+        best = np.full(table.shape[2], -np.inf)
         while table.shape[1] > 1:
             information, freedom = dependence(table)
             best = np.maximum(best, np.where(freedom > 0, beyond_chance(information, freedom, 1), -np.inf))
-            table, upper = table[:, ::2].copy(), table[:, 1::2]
+            # Merging neighbouring bins halves the resolution.
+            upper = table[:, 1::2]
+            table = table[:, ::2].copy()
             table[:, : upper.shape[1]] += upper
         margins.append(best / n_rows)
     return np.concatenate(margins)

@@ -139,7 +139,8 @@ class VarianceSelector(Selector):
     tasks = ("unsupervised",)
 
     def _rank(self, problem: Problem) -> Ranking:
-        spread, weights = problem.columns.one_hot(), problem.repeats
+        spread = problem.columns.one_hot()
+        weights = problem.repeats
         sums = Moments.of(spread.values, weights[None], weights)
         scatter = np.maximum(sums.squares - ratio(sums.total[0] ** 2, sums.count[0]), 0)
         return Ranking(np.bincount(spread.owner, scatter) / weights.sum())
@@ -150,10 +151,12 @@ def explained_share(problem: Problem, best_class: bool = False) -> np.ndarray:
 
     With `best_class`, only the one class that a numeric column best tells from the rest counts.
     """
-    spread, weights = problem.columns.one_hot(), problem.repeats
+    spread = problem.columns.one_hot()
+    weights = problem.repeats
     if problem.task == "classification":
         sums = Moments.of(spread.values, _class_weights(problem), weights)
-        seen, total = sums.count.sum(axis=0), sums.total.sum(axis=0)
+        seen = sums.count.sum(axis=0)
+        total = sums.total.sum(axis=0)
         between = ratio((sums.total - sums.count * ratio(total, seen)) ** 2, sums.count)
         explained = between.sum(axis=0)
         if best_class:
@@ -161,7 +164,8 @@ def explained_share(problem: Problem, best_class: bool = False) -> np.ndarray:
     else:
         y = problem.y_as_numbers - problem.y_as_numbers.mean()
         sums = Moments.of(spread.values, np.array([weights, weights * y, weights * y * y]), weights)
-        (seen, y_total, y_squares), (total, products, _) = sums.count, sums.total
+        (seen, y_total, y_squares) = sums.count
+        (total, products, _) = sums.total
         explained = ratio((products - ratio(total * y_total, seen)) ** 2, _scatter(y_squares, y_total, seen))
     # Over its total, an indicator's part adds up with its fellows' to Cramer's V squared or the correlation ratio.
     scatter = np.where(spread.level < 0, _scatter(sums.squares, total, seen), total + seen * sums.origin)

@@ -23,7 +23,8 @@ class ScaledRows:
     def distances(self, anchors: np.ndarray) -> np.ndarray:
         """The mean difference from each anchor to each row, over the columns that both have; inf if there is none."""
         n_rows = self.spread.values.shape[0]
-        total, shared = np.zeros((len(anchors), n_rows)), np.zeros((len(anchors), n_rows))
+        total = np.zeros((len(anchors), n_rows))
+        shared = np.zeros((len(anchors), n_rows))
         for _, block in self._blocks():
             seen = ~np.isnan(block)
             if seen.all():
@@ -51,12 +52,15 @@ class ScaledRows:
 def _add_differences(total: np.ndarray, anchors: np.ndarray, others: np.ndarray, squared: bool) -> None:
     """`anchors` is by (row, column) and `others` by (column, row). A difference with a gap adds nothing."""
     n_columns, n_rows = others.shape
-    height, running, zero = max(1, TILE_CELLS // n_rows), np.empty(n_rows, np.float32), np.float32(0)
+    height = max(1, TILE_CELLS // n_rows)
+    running = np.empty(n_rows, np.float32)
+    zero = np.float32(0)
     for top in range(0, n_columns, height):
         for anchor in range(len(anchors)):
             running[:] = 0
             for column in range(top, min(top + height, n_columns)):
-                value, other = anchors[anchor, column], others[column]
+                value = anchors[anchor, column]
+                other = others[column]
                 if not np.isnan(value):
                     for row in range(n_rows):
                         step = abs(other[row] - value)
@@ -73,9 +77,12 @@ def _sum_over_pairs(
     """Weighted sums of the differences, and of the weights, over the pairs that have each column."""
     sums = np.zeros((2, len(weights), block.shape[1]))
     for kind in range(len(weights)):
-        total, seen = sums[0, kind], sums[1, kind]
+        total = sums[0, kind]
+        seen = sums[1, kind]
         for pair in np.flatnonzero(weights[kind]):
-            one, other, weight = block[first[pair]], block[second[pair]], weights[kind, pair]
+            one = block[first[pair]]
+            other = block[second[pair]]
+            weight = weights[kind, pair]
             for column in range(len(one)):
                 step = abs(one[column] - other[column])
                 step = step * step if squared else step

@@ -108,7 +108,8 @@ class ReliefFSelector(NeighbourFilter):
             alike = y[first] == y[second]
             different = ~alike * ratio(prior[y[second]], 1 - prior[y[first]])
         else:
-            share, different = weights[first], ratio(np.abs(y[first] - y[second]), np.ptp(y))
+            share = weights[first]
+            different = ratio(np.abs(y[first] - y[second]), np.ptp(y))
             alike = 1 - different
         misses, hits = rows.mean_differences(first, second, share * np.array([different, alike]))
         return Ranking(np.nan_to_num(misses - hits) * _share_observed(problem, weights))

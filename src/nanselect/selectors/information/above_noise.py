@@ -100,15 +100,18 @@ class SupervisedInfoSelector(AboveNoiseSelector):
     """
 
     def _choose(self, candidates: Problem) -> list[int]:
-        counts, n_kept = self._counts(candidates), len(candidates.kept)
+        counts = self._counts(candidates)
+        n_kept = len(candidates.kept)
         uncertainty = counts.with_target(lambda table: (entropy(table.sum(axis=0)),))[0]
-        gain, repeated = np.full(len(uncertainty), np.inf), np.zeros(len(uncertainty))
+        gain = np.full(len(uncertainty), np.inf)
+        repeated = np.zeros(len(uncertainty))
         chosen: list[int] = []
         newest = 0
         while len(chosen) < candidates.k:
             adds, still_needed, repeats = counts.with_both(newest, _weigh_against_newest)
             chosen = [column for column in chosen if column < n_kept or still_needed[column] > 0] + [newest]
-            gain, repeated = np.minimum(gain, adds), np.maximum(repeated, ratio(repeats, uncertainty))
+            gain = np.minimum(gain, adds)
+            repeated = np.maximum(repeated, ratio(repeats, uncertainty))
             gain[newest] = -np.inf
             merit = np.where(gain > 0, gain * (1 - repeated), -np.inf).round(8)
             if len(chosen) >= n_kept and merit.max() == -np.inf:
@@ -147,7 +150,8 @@ class SemisupervisedInfoSelector(AboveNoiseSelector):
         number("overlap", self.overlap, low=0.001)
 
     def _choose(self, candidates: Problem) -> list[int]:
-        columns, weights = candidates.columns, candidates.repeats_if_weighted
+        columns = candidates.columns
+        weights = candidates.repeats_if_weighted
         if columns.n_columns == 1:
             return [0]
         if (unlabelled := candidates.unlabelled) is not None:
@@ -185,7 +189,8 @@ class MergedInfoSelector(SemisupervisedInfoSelector, SupervisedInfoSelector):
 
 def _floor(table: np.ndarray, n_probes: int, rng: np.random.Generator) -> np.ndarray:
     """The mean information of each column's probes, whose counts are drawn directly from its margins."""
-    per_label, per_bin = table.sum(axis=1), table.sum(axis=0)
+    per_label = table.sum(axis=1)
+    per_bin = table.sum(axis=0)
     chances = ratio(per_bin, per_bin.sum(axis=0)).T
     draws = (rng.multinomial(per_label.round().astype(int), chances).transpose(0, 2, 1) for _ in range(n_probes))
     return np.mean([dependence(draw)[0] for draw in draws], axis=0)

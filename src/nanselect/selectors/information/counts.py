@@ -17,7 +17,9 @@ class Counts:
     """Measures of every column F against the target C and one other column S, from one pass of the counting kernel."""
 
     def __init__(self, problem: Problem, binned: Binned) -> None:
-        self.binned, self.weights, self.total = binned, problem.repeats_if_weighted, problem.repeats.sum()
+        self.binned = binned
+        self.weights = problem.repeats_if_weighted
+        self.total = problem.repeats.sum()
         self.labels, self.n_labels = problem.labels
 
     def with_target(self, measure: Measure) -> np.ndarray:

@@ -51,7 +51,8 @@ class InformationSelector(Tunable):
         information, freedom = counts.relevance()
         merit = relevance = beyond_chance(information, freedom)
         criterion = self._criterion(counts, relevance, freedom)
-        order, is_open = np.empty(problem.k, dtype=int), np.ones(len(merit), dtype=bool)
+        order = np.empty(problem.k, dtype=int)
+        is_open = np.ones(len(merit), dtype=bool)
         for place in range(problem.k):
             if place:
                 merit = criterion(order[place - 1], place)

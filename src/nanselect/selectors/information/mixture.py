@@ -19,9 +19,11 @@ def bin_by_mixture(columns: Columns, n_components: int, weights: np.ndarray | No
     n_codes = max(SLICES, int(columns.levels.max())) + 1
     for span in binned.spans(extra_cells=n_codes):
         cells, owner, values = binned.cells(span, columns.values)
-        width, zero_code = span.stop - span.start, binned.zero_code[span]
+        width = span.stop - span.start
+        zero_code = binned.zero_code[span]
         mass = np.tile(weights, width) if binned.rows is None else weights[binned.rows[cells]]
-        place, values = binned.codes[cells] * np.intp(width) + owner, np.nan_to_num(values).astype(float)
+        place = binned.codes[cells] * np.intp(width) + owner
+        values = np.nan_to_num(values).astype(float)
         count = np.bincount(place, mass, n_codes * width).astype(float)
         zeros = zero_code * np.intp(width) + np.arange(width)
         implicit = weights.sum() - np.bincount(owner, mass, width)
@@ -34,13 +36,15 @@ def bin_by_mixture(columns: Columns, n_components: int, weights: np.ndarray | No
         recoded = np.tile(np.arange(n_codes)[:, None], width)
         mixed = (columns.levels[span] == 0) & ((count > 0).sum(axis=0) > n_components)
         recoded[GAP + 1 :, mixed] = 1 + _components(count[:, mixed], mean[:, mixed], variance[:, mixed], n_components)
-        binned.codes[cells], zero_code[:] = recoded.ravel()[place], recoded.ravel()[zeros]
+        binned.codes[cells] = recoded.ravel()[place]
+        zero_code[:] = recoded.ravel()[zeros]
     return binned
 
 
 def _components(count: np.ndarray, mean: np.ndarray, variance: np.ndarray, n_components: int) -> np.ndarray:
     """The component of each slice, given the slices' weights, means and variances by (slice, column)."""
-    share, occupied = count / count.sum(axis=0), count > 0
+    share = count / count.sum(axis=0)
+    occupied = count > 0
     mean = mean - (share * mean).sum(axis=0)
     floor = VARIANCE_FLOOR * (share * (mean**2 + variance)).sum(axis=0)
     start = (np.cumsum(occupied, axis=0) - 1) * n_components // occupied.sum(axis=0)

@@ -1,13 +1,10 @@
-"""What every search shares: its options, the walk through subsets, and the choice of where to end."""
+"""What every search shares: its options, its model and folds, and the choice of where to end."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import combinations, islice
+from collections.abc import Iterator
 from math import log10
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.metrics import get_scorer_names
@@ -16,98 +13,23 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from nanselect.errors import InputError, unknown
 from nanselect.preprocessing.folds import Fold
-from nanselect.selectors.adjustment import given_kept
-from nanselect.selectors.estimators import Wrapper, seeded
-from nanselect.selectors.filters.linear import explained_share
+from nanselect.selectors.estimators import UsesEstimator, seeded
 from nanselect.selectors.information.greedy import joint_order
 from nanselect.selectors.options import check_running, progress_bar, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.selectors.sampling import repeat_by_weight
-from nanselect.selectors.search.scorer import Subset, SubsetScorer
+from nanselect.selectors.search.scorer import SubsetScorer
+from nanselect.selectors.search.walk import Visit, Walk
 from nanselect.selectors.sizing import fewest_within_noise
 from nanselect.stats.rows import sample_rows
 
-N_FOLDS, N_NEIGHBOURS, MAX_BUILT_IN_ROWS = 5, 10, 5000
+N_FOLDS = 5
+N_NEIGHBOURS = 10
+MAX_BUILT_IN_ROWS = 5000
 MAX_INCREMENTAL, MAX_REFITTED = 2_000_000, 100_000  # evaluations; each is some minutes to an hour on a small table
-CANDIDATES_AT_ONCE = 4096
 
 
-class Visit(NamedTuple):
-    columns: Subset
-    score: float
-
-
-@dataclass
-class Walk:
-    """A search in progress. Every subset holds the kept columns, and lists its columns in the order they came."""
-
-    problem: Problem
-    score: SubsetScorer
-    path: list[Visit] = field(default_factory=list)
-    best: dict[int, Visit] = field(default_factory=dict)  # by size
-
-    @cached_property
-    def kept(self) -> Subset:
-        return tuple(self.problem.kept.tolist())
-
-    @cached_property
-    def free(self) -> Subset:
-        """The columns that are the search's to choose."""
-        return tuple(np.setdiff1d(np.arange(self.problem.columns.n_columns), self.kept).tolist())
-
-    @cached_property
-    def relevance(self) -> np.ndarray:
-        return explained_share(given_kept(self.problem))
-
-    @property
-    def fewest(self) -> int:
-        return max(1, len(self.kept))
-
-    def best_of(self, subsets: Iterator[Subset]) -> Visit:
-        """The first of the subsets that score highest."""
-        best = Visit((), -np.inf)
-        while batch := list(islice(subsets, CANDIDATES_AT_ONCE)):
-            scores = self.score(batch)
-            if scores.max() > best.score or not best.columns:
-                best = Visit(batch[scores.argmax()], float(scores.max()))
-        return best
-
-    def at(self, subset: Subset) -> Visit:
-        return self.best_of(iter([subset]))
-
-    def move(self, subset: Subset, change: int, jointly: bool = True) -> Visit:
-        """The best subset with `change` columns more, or fewer if it is negative.
-
-        `jointly` tries every block of that many columns; otherwise the block is those that do best singly.
-        """
-        present = set(subset)
-        movable = [column for column in self.free if (column in present) == (change < 0)]
-
-        def moved(block: Sequence[int]) -> Subset:
-            return (*subset, *block) if change > 0 else tuple([column for column in subset if column not in block])
-
-        if jointly:
-            return self.best_of(map(moved, combinations(movable, abs(change))))
-        singly = self.score([moved([column]) for column in movable])
-        return self.at(moved([movable[place] for place in np.argsort(-singly, kind="stable")[: abs(change)]]))
-
-    def improves(self, visit: Visit) -> bool:
-        """Whether it beats every subset of its size considered so far."""
-        return len(visit.columns) not in self.best or visit.score > self.best[len(visit.columns)].score
-
-    def consider(self, visit: Visit) -> None:
-        """Let it be the answer, if no better one turns up."""
-        if self.improves(visit):
-            self.best[len(visit.columns)] = visit
-
-    def go(self, visit: Visit) -> Subset:
-        """Add a visit to the path."""
-        self.consider(visit)
-        self.path.append(visit)
-        return visit.columns
-
-
-class Search(Wrapper):
+class Search(UsesEstimator):
     """Chooses the columns on which a model does best in cross-validation. A subclass supplies `_search` and `_cost`.
 
     Parameters
@@ -195,7 +117,9 @@ class Search(Wrapper):
         return model(int(np.clip(fewest_rows // 8, 1, N_NEIGHBOURS)))
 
     def _scorer(self, problem: Problem, on_scored: Any) -> SubsetScorer:
-        built_in, estimator, scoring = self.estimator is None, self.estimator, self.scoring
+        built_in = self.estimator is None
+        estimator = self.estimator
+        scoring = self.scoring
         if built_in and self.cv is None and len(problem.y) > MAX_BUILT_IN_ROWS:
             problem = problem.rows(sample_rows(problem.target.strata(), MAX_BUILT_IN_ROWS, problem.seed))
         folds = self._folds(problem)
@@ -251,7 +175,8 @@ class Search(Wrapper):
         if not (walk.problem.k_is_limit or self.stops_early):
             return walk.best[walk.problem.k]
         visits = [walk.best[size] for size in sorted(walk.best) if size <= walk.problem.k]
-        scores, noise = np.array([visit.score for visit in visits]), 0.0
+        scores = np.array([visit.score for visit in visits])
+        noise = 0.0
         if self.estimator is None and self.k == "auto":
             # Nobody asked for this model's very best score, which is partly luck; prefer fewer columns.
             by_fold = walk.score.by_fold([visits[scores.argmax()].columns])

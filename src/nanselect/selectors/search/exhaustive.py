@@ -3,7 +3,8 @@
 from itertools import combinations
 from math import comb
 
-from nanselect.selectors.search.base import Search, Walk
+from nanselect.selectors.search.base import Search
+from nanselect.selectors.search.walk import Walk
 
 
 class ExhaustiveSelector(Search):

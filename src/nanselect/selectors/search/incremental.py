@@ -20,7 +20,8 @@ class Neighbours:
         self, model: Any, train: np.ndarray, y: np.ndarray, weights: np.ndarray | None, test: np.ndarray, n_classes: int
     ) -> None:
         self.train, self.test = (np.clip(part.T, -LARGEST, LARGEST, order="C") for part in (train, test))
-        self.n_neighbours, self.n_slots = model.n_neighbors, max(n_classes, 1)
+        self.n_neighbours = model.n_neighbors
+        self.n_slots = max(n_classes, 1)
         self.places = (0,) * next(held for held in NEIGHBOURS_HELD if held >= self.n_neighbours)
         self.slots = y if n_classes else np.zeros(len(y), dtype=int)
         self.amounts = np.ones(len(y)) if n_classes else y
@@ -30,9 +31,12 @@ class Neighbours:
         from nanselect.selectors.search import neighbour_kernel as kernel
 
         used = members.any(axis=0)
-        columns, members = columns[used], members[:, used]
+        columns = columns[used]
+        members = members[:, used]
         in_all = members.all(axis=0)
-        shared, varied, marks = columns[in_all], columns[~in_all], members[:, ~in_all]
+        shared = columns[in_all]
+        varied = columns[~in_all]
+        marks = members[:, ~in_all]
         adding, dropping = ((marks.sum(axis=1) == count).all() for count in (1, len(varied) - 1))
         if ((adding and len(shared)) or dropping) and len(members) >= FEWEST_IN_STEP:
             own = varied[(marks if adding else ~marks).argmax(axis=1)]
@@ -58,10 +62,13 @@ class LeastSquares:
         targets = np.eye(n_classes)[y] if n_classes else y[:, None]
         train, test = train - train[0], test - train[0]  # so that a constant column becomes exactly 0
         centre, self.intercept = (weights @ values / weights.sum() for values in (train, targets))
-        train, test, targets = train - centre, test - centre, targets - self.intercept
+        train = train - centre
+        test = test - centre
+        targets = targets - self.intercept
         weighted = train.T * weights
         self.gram = weighted @ train + getattr(model, "alpha", 0) * np.eye(train.shape[1])
-        self.products, self.test = weighted @ targets, np.ascontiguousarray(test.T)
+        self.products = weighted @ targets
+        self.test = np.ascontiguousarray(test.T)
 
     def predict(self, columns: np.ndarray, members: np.ndarray) -> np.ndarray:
         """Outputs by (subset, held-out row, output), with NaN for a subset that must be refitted."""
@@ -78,11 +85,15 @@ def reuse_plan(members: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     A column goes first if a longer run of neighbouring subsets has it. One more column then costs a subset one step,
     and one fewer costs it about log2(subsets) steps.
     """
-    depth, common, run = members.astype(np.int8), members, 1
+    depth = members.astype(np.int8)
+    common = members
+    run = 1
     while len(common) > 1:
-        common, run = common[::2] & common[np.minimum(np.arange(1, len(common) + 1, 2), len(common) - 1)], 2 * run
+        common = common[::2] & common[np.minimum(np.arange(1, len(common) + 1, 2), len(common) - 1)]
+        run = 2 * run
         depth += np.repeat(common, run, axis=0)[: len(members)]
-    order, sizes = np.argsort(-depth, axis=1, kind="stable"), members.sum(axis=1)
+    order = np.argsort(-depth, axis=1, kind="stable")
+    sizes = members.sum(axis=1)
     agreed = np.logical_and.accumulate(order[1:] == order[:-1], axis=1).sum(axis=1)
     return order, sizes, np.r_[0, np.minimum(agreed, np.minimum(sizes[1:], sizes[:-1]))]
 

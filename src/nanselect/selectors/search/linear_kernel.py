@@ -6,7 +6,8 @@ from nanselect.compiling import cached_njit
 
 # Shares of a column's training variance that the earlier columns leave unexplained. Worked out from X'X, the share
 # in training rows carries far more rounding error than that in held-out rows, which comes from the values.
-DEPENDENT_IN_TRAINING, DEPENDENT_WHEN_HELD_OUT = 1e-9, 1e-14
+DEPENDENT_IN_TRAINING = 1e-9
+DEPENDENT_WHEN_HELD_OUT = 1e-14
 UNSTABLE = 1e-10  # the same, as a share of the largest column's; near it scikit-learn starts to drop directions
 
 
@@ -19,15 +20,22 @@ def predictions(
     `gram` and `products` are X'X and X'Y of the training rows, and `test` is by (column, row). The subsets are as
     `reuse_plan` lays them out.
     """
-    depth, n_outputs, n_rows = sizes.max(), products.shape[1], test.shape[1]
+    depth = sizes.max()
+    n_outputs = products.shape[1]
+    n_rows = test.shape[1]
     result = np.empty((len(order), n_outputs, n_rows))
-    factor, inverse_pivot, effects = np.zeros((depth, depth)), np.zeros(depth), np.zeros((depth, n_outputs))
-    orthogonal, fitted = np.zeros((depth, n_rows)), np.zeros((depth + 1, n_outputs, n_rows))
-    smallest, largest = np.full(depth + 1, np.inf), np.zeros(depth + 1)
+    factor = np.zeros((depth, depth))
+    inverse_pivot = np.zeros(depth)
+    effects = np.zeros((depth, n_outputs))
+    orthogonal = np.zeros((depth, n_rows))
+    fitted = np.zeros((depth + 1, n_outputs, n_rows))
+    smallest = np.full(depth + 1, np.inf)
+    largest = np.zeros(depth + 1)
     for subset in range(len(order)):
         columns = order[subset]
         for level in range(shared[subset], sizes[subset]):
-            column, residual = columns[level], orthogonal[level]
+            column = columns[level]
+            residual = orthogonal[level]
             pivot = gram[column, column]
             for row in range(n_rows):
                 residual[row] = test[column, row]

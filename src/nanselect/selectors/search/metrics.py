@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-Metric = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+BatchMetric = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 def accuracy(outputs: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -21,7 +21,8 @@ def balanced_accuracy(outputs: np.ndarray, y: np.ndarray, weights: np.ndarray) -
 
 def f1_macro(outputs: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     classes = np.arange(outputs.shape[2])[:, None]
-    claimed, actual = _predicted(outputs)[:, None] == classes, y == classes
+    claimed = _predicted(outputs)[:, None] == classes
+    actual = y == classes
     mentions = claimed @ weights + actual @ weights
     return (2 * (claimed & actual) @ weights / np.where(mentions, mentions, 1)).sum(axis=1) / (mentions > 0).sum(axis=1)
 
@@ -60,9 +61,9 @@ def r2(outputs: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return 1 - error / np.cov(y, aweights=weights, bias=True)
 
 
-def batch_metric(scoring: object, n_classes: int, has_probabilities: bool) -> Metric | None:
+def batch_metric(scoring: object, n_classes: int, has_probabilities: bool) -> BatchMetric | None:
     """The metric that `scoring` names, if it is here. None names an estimator's own: accuracy or R-squared."""
-    offered: list[Metric] = [r2, neg_mean_squared_error, neg_root_mean_squared_error, neg_mean_absolute_error]
+    offered: list[BatchMetric] = [r2, neg_mean_squared_error, neg_root_mean_squared_error, neg_mean_absolute_error]
     if n_classes:
         offered = [accuracy, balanced_accuracy, f1_macro]
         offered += [roc_auc] * (n_classes == 2) + [neg_brier_score] * has_probabilities

@@ -35,20 +35,27 @@ def nearest_in_step(
     `train` and `test`, by (column, row), hold the shared columns and then any droppable ones. `own_train` and
     `own_test` are by (row, subset), in whole lanes.
     """
-    n_rows, n_groups = len(own_train), own_train.shape[1] // LANES
+    n_rows = len(own_train)
+    n_groups = own_train.shape[1] // LANES
     found = np.empty((test.shape[1], len(places), n_groups * LANES), np.int32)
-    nearest, keys = np.empty((n_groups, len(places) * LANES), np.int64), np.empty(LANES, np.int64)
-    floor, peak, bounds = np.empty(n_rows), np.empty(n_rows), np.empty(n_groups)
-    rows, number = np.empty(n_rows + LANES, np.uint32), _number_bits(n_rows)
+    nearest = np.empty((n_groups, len(places) * LANES), np.int64)
+    keys = np.empty(LANES, np.int64)
+    floor = np.empty(n_rows)
+    peak = np.empty(n_rows)
+    bounds = np.empty(n_groups)
+    rows = np.empty(n_rows + LANES, np.uint32)
+    number = _number_bits(n_rows)
     for query in range(test.shape[1]):
         _fill_floor(floor, peak, train, test[:, query], n_droppable)
-        nearest[:], bounds[:] = np.float64(FAR).view(np.int64), FAR
+        nearest[:] = np.float64(FAR).view(np.int64)
+        bounds[:] = FAR
         for sweep in range(2):
             # A few promising rows go first, to tighten the bounds that the others must beat.
             count = _rows_within(rows, floor, bounds.max()) if sweep else _promising_rows(rows, floor, number)
             for position in range(count):
                 row = rows[position]
-                least, largest = floor[row], peak[row]
+                least = floor[row]
+                largest = peak[row]
                 floor[row] = 2 * FAR
                 for group in range(n_groups):
                     if least > bounds[group]:
@@ -85,10 +92,14 @@ def nearest_in_any(
     A stack holds the partial distances, a level per column, and only the levels that changed are redone.
     `train` and `test` are by (column, row).
     """
-    n_rows, n_queries, one = train.shape[1], test.shape[1], np.uint64(1)
+    n_rows = train.shape[1]
+    n_queries = test.shape[1]
+    one = np.uint64(1)
     found = np.empty((n_queries, len(places), len(order)), np.int32)
-    nearest, number = np.empty((len(order), len(places) * LANES), np.int64), _number_bits(n_rows + TILE)
-    known, queries = np.zeros((len(train), TILE)), np.zeros((len(train), LANES))
+    nearest = np.empty((len(order), len(places) * LANES), np.int64)
+    number = _number_bits(n_rows + TILE)
+    known = np.zeros((len(train), TILE))
+    queries = np.zeros((len(train), LANES))
     stack = np.zeros((np.int64(sizes.max()), TILE, LANES))
     for left in range(0, n_queries, LANES):
         nearest[:] = np.iinfo(np.int64).max
@@ -176,7 +187,8 @@ def _fill_floor(floor: np.ndarray, peak: np.ndarray, train: np.ndarray, query: n
                 floor[row] += (train[column, row] - value) ** 2
         else:
             for row in range(len(floor)):
-                square, largest = (train[column, row] - value) ** 2, peak[row]
+                square = (train[column, row] - value) ** 2
+                largest = peak[row]
                 floor[row] += min(square, largest)
                 peak[row] = max(square, largest)
 

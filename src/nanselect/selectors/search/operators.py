@@ -44,7 +44,8 @@ def _flip(population: np.ndarray, changes: float, rng: Generator) -> np.ndarray:
 def _swap(population: np.ndarray, changes: float, rng: Generator) -> np.ndarray:
     mutated = population.copy()
     for member, count in zip(mutated, rng.poisson(changes, len(population)), strict=True):
-        inside, outside = np.flatnonzero(member), np.flatnonzero(~member)
+        inside = np.flatnonzero(member)
+        outside = np.flatnonzero(~member)
         count = min(count, len(inside), len(outside))
         member[rng.choice(inside, count, replace=False)] = False
         member[rng.choice(outside, count, replace=False)] = True

@@ -9,7 +9,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from nanselect.selectors.options import number, one_of, whole_number
 from nanselect.selectors.problem import Problem
 from nanselect.selectors.search import operators
-from nanselect.selectors.search.base import Search, Visit, Walk
+from nanselect.selectors.search.base import Search
+from nanselect.selectors.search.walk import Visit, Walk
 
 
 class GeneticSelector(Search):
@@ -126,14 +127,16 @@ class SwarmSelector(Search):
     def _search(self, walk: Walk) -> None:
         rng = np.random.default_rng(walk.problem.seed)
         position = _first_members(walk, self.particles, rng).astype(np.int8)
-        own_best, own_score = position.copy(), np.full(self.particles, -np.inf)
+        own_best = position.copy()
+        own_score = np.full(self.particles, -np.inf)
         # At rest a particle changes about one column a round however wide the table is, not half of them.
         reluctance = np.log(len(walk.free))
         velocity = np.zeros(position.shape)
         for _ in range(self.rounds):
             scores = _judge(walk, position)
             better = scores > own_score
-            own_best[better], own_score[better] = position[better], scores[better]
+            own_best[better] = position[better]
+            own_score[better] = scores[better]
             velocity *= self.inertia
             for best in (own_best, own_best[own_score.argmax()]):
                 velocity += self.attraction * reluctance * rng.random(position.shape) * (best - position)

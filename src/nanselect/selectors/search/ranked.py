@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from nanselect.selectors.options import whole_number
-from nanselect.selectors.search.base import Search, Walk
+from nanselect.selectors.search.base import Search
 from nanselect.selectors.search.scorer import Subset
+from nanselect.selectors.search.walk import Walk
 
 
 class OnePassSelector(Search):
@@ -65,7 +66,8 @@ class GrowingSelector(Search):
         whole_number("patience", self.patience)
 
     def _search(self, walk: Walk) -> None:
-        best, failures = -np.inf, 0
+        best = -np.inf
+        failures = 0
         for visit in map(walk.at, self._arrange(_prefixes(walk, walk.relevance[list(walk.free)]))):
             walk.go(visit)
             best, failures = (visit.score, 0) if visit.score >= best else (best, failures + 1)

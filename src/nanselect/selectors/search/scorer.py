@@ -46,7 +46,8 @@ class SubsetScorer:
     ) -> None:
         self.validation = Validation(problem, estimator, folds, scoring, standardise)
         self.is_incremental = self.validation.incremental is not None
-        self.n_jobs, self.on_scored = effective_n_jobs(n_jobs), on_scored
+        self.n_jobs = effective_n_jobs(n_jobs)
+        self.on_scored = on_scored
         self._known: dict[int, float] = {}
 
     @property
@@ -64,7 +65,8 @@ class SubsetScorer:
 
     def by_fold(self, subsets: Sequence[Subset]) -> np.ndarray:
         """Scores by (subset, fold)."""
-        size, n_folds = INCREMENTAL_BATCH if self.is_incremental else REFIT_BATCH, len(self.validation.folds)
+        size = INCREMENTAL_BATCH if self.is_incremental else REFIT_BATCH
+        n_folds = len(self.validation.folds)
         batches = (self.validation.members(subsets[start : start + size]) for start in range(0, len(subsets), size))
         jobs = ((fold, *batch) for batch in batches for fold in range(n_folds))
         results: Iterable[np.ndarray] = (self.validation.score(*job) for job in jobs)
@@ -89,10 +91,16 @@ class Validation:
     """Scores a batch of subsets on one fold: incrementally if the estimator and metric allow, else by refitting."""
 
     def __init__(self, problem: Problem, estimator: Any, folds: list[Fold], scoring: Any, standardise: bool) -> None:
-        self.spread, self.y, self.weights = problem.columns.one_hot(), problem.y, problem.weights
-        self.estimator, self.scoring, self.standardise = estimator, scoring, standardise
-        self.steps, self.takes_gaps = steps_of(estimator), takes_gaps(estimator)
-        self.n_classes, self.n_columns = problem.n_classes, problem.columns.n_columns
+        self.spread = problem.columns.one_hot()
+        self.y = problem.y
+        self.weights = problem.weights
+        self.estimator = estimator
+        self.scoring = scoring
+        self.standardise = standardise
+        self.steps = steps_of(estimator)
+        self.takes_gaps = takes_gaps(estimator)
+        self.n_classes = problem.n_classes
+        self.n_columns = problem.columns.n_columns
         self.frame = named_frame(problem) if picks_by_name(estimator) else None
         self.folds = folds
         if self.weights is not None and not takes_weights(estimator):
@@ -169,14 +177,16 @@ class Validation:
         for step in map(clone, self.steps[:-1]):
             if isinstance(step, SimpleImputer):
                 step.keep_empty_features = True  # as zeros, which move no prediction
-            known, new = np.asarray(step.fit_transform(known)), np.asarray(step.transform(new))
+            known = np.asarray(step.fit_transform(known))
+            new = np.asarray(step.transform(new))
         return self.incremental(self.steps[-1], known, self.y[self.folds[fold][0]], weights, new, self.n_classes)
 
     def _split(self, fold: int, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """A fold's training and held-out values, and the training weights. All that is learned comes from training."""
         train, test = self.folds[fold]
         values = dense(self.spread.values[:, columns]).astype(float, copy=False)
-        known, new = values[train], values[test]
+        known = values[train]
+        new = values[test]
         weights = None if self.training_weights is None else self.training_weights[train]
         if self.standardise:
             scaling = Scaling.standard(known, weights)

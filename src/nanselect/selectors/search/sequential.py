@@ -5,8 +5,9 @@ from typing import ClassVar
 
 from nanselect.errors import InputError
 from nanselect.selectors.options import flag, whole_number
-from nanselect.selectors.search.base import Search, Walk
+from nanselect.selectors.search.base import Search
 from nanselect.selectors.search.scorer import Subset
+from nanselect.selectors.search.walk import Walk
 
 
 class Sequential(Search):
@@ -32,7 +33,8 @@ class Sequential(Search):
         flag("jointly", self.jointly)
 
     def _search(self, walk: Walk) -> None:
-        subset, goal = walk.kept, walk.problem.k
+        subset = walk.kept
+        goal = walk.problem.k
         if self._heading() < 0:
             subset = walk.go(walk.at(walk.kept + walk.free))
             goal = walk.fewest if walk.problem.k_is_limit else goal
