@@ -4,22 +4,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nanselect.evaluation.headline import Resampling, find_headline
+from nanselect.evaluation.headline import find_headline
 from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Predictions
+from nanselect.evaluation.resampling import Resampling
 from nanselect.replications.comparison import Comparison, Difference, judge
 
 
-def made_up(accuracies, sizes, n_units, seed, replicates=1):
+def made_up(accuracies, sizes, n_units, seed, replicates=1, selectors=None):
     rng = np.random.default_rng(seed)
     truth = rng.integers(2, size=n_units)
     right = rng.random((len(accuracies), n_units)) < np.array(accuracies)[:, None]
     margins = np.repeat(np.where(right, 1.0, -1.0) * (2 * truth - 1), replicates, axis=1)
-    grid = pd.DataFrame({"selector": [f"s{place}" for place in range(len(accuracies))], "k": sizes})
+    grid = pd.DataFrame({"selector": selectors or [f"s{place}" for place in range(len(accuracies))], "k": sizes})
     rows, groups = np.arange(n_units * replicates), np.repeat(np.arange(n_units), replicates)
     predictions = Predictions(
         grid.assign(classifier="m", missing_rate=0.0), margins, pd.DataFrame(), rows, rows % 5,
-        np.repeat(truth, replicates), Metric("balanced_accuracy", 2, 1), [], [], [],
+        np.repeat(truth, replicates), Metric("balanced_accuracy", 2, 1), [], [], [], np.zeros(len(rows)),
     )  # fmt: skip
     return predictions, Resampling.of(rows, groups, None, seed)
 
@@ -30,17 +31,26 @@ def test_the_best_of_many_equals_is_not_flattered_and_its_interval_covers_the_tr
     for seed in range(60):
         predictions, resampling = made_up([0.7] * 40, [5] * 40, 80, seed, replicates)
         headlines.append(find_headline(predictions, 5, resampling))
-    assert np.mean([each.uncorrected for each in headlines]) > 0.78
+    assert np.mean([each.uncorrected for each in headlines]) > 0.74
     assert np.mean([each.score for each in headlines]) == pytest.approx(0.7, abs=0.02)
     assert np.mean([each.interval[0] <= 0.7 <= each.interval[1] for each in headlines]) >= 0.9
 
 
 def test_auto_takes_the_smallest_size_within_noise():
-    predictions, resampling = made_up([0.6, 0.75, 0.9, 0.9, 0.9], [1, 2, 3, 10, 50], 500, 0)
+    predictions, resampling = made_up([0.6, 0.75, 0.9, 0.9, 0.9], [1, 2, 3, 10, 50], 500, 0, selectors="s")
     predictions.values[3:] = predictions.values[2]
     wrong = np.flatnonzero((predictions.values[4] > 0) != predictions.truth)
     predictions.values[4, wrong[:2]] *= -1  # the largest size is the best, by two rows
     assert find_headline(predictions, None, resampling).k == 3
+
+
+def test_the_first_selector_yields_only_to_a_clear_lead():
+    def winners(accuracies):
+        studies = (made_up(accuracies, [5] * 3, 300, seed) for seed in range(20))
+        return [find_headline(predictions, 5, resampling).selector for predictions, resampling in studies]
+
+    assert winners([0.75, 0.75, 0.75]).count("s0") >= 16
+    assert winners([0.7, 0.7, 0.85]).count("s2") == 20
 
 
 def test_a_perfect_score_on_few_rows_still_has_an_interval():

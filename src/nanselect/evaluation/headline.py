@@ -1,7 +1,7 @@
-"""The winning configuration, and its score corrected for having been picked as the best of many.
+"""The winning configuration, and its score corrected for having been picked.
 
-The correction is the bootstrap of Tsamardinos, Greasidou and Borboudakis (2018): repeat the whole choice on a resample
-of the out-of-fold predictions, and score what it chose on the rows that the resample left out.
+The correction is BBC-CV, the bootstrap of Tsamardinos, Greasidou and Borboudakis (2018): repeat the whole choice on a
+resample of the out-of-fold predictions, and score what it chose on the rows that the resample left out.
 """
 
 from dataclasses import dataclass
@@ -9,45 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from nanselect.errors import InputError
-from nanselect.evaluation.metrics import Weighting
+from nanselect.evaluation.choice import choose
 from nanselect.evaluation.predictions import Predictions
-from nanselect.evaluation.references import ALL_COLUMNS, REFERENCES
-from nanselect.preprocessing.folds import time_blocks
-from nanselect.selectors.sizing import fewest_within_noise
-
-RESAMPLES = 1000
-MAX_UNITS = 200  # more rows or subjects than this are pooled at random, which keeps resampling cheap
-TIME_BLOCKS = 20
-TAIL = 0.025
+from nanselect.evaluation.references import ALL_COLUMNS, BASELINE, REFERENCES
+from nanselect.evaluation.resampling import TAIL, Resampling
+from nanselect.evaluation.weighting import Weighting
 
 
 @dataclass(frozen=True)
-class Resampling:
-    """Bootstrap draws of the independent units behind the scored rows."""
-
-    units: np.ndarray
-    draws: np.ndarray  # (resamples, units)
-    n_independent: int  # before pooling
-
-    @classmethod
-    def of(cls, rows: np.ndarray, groups: np.ndarray | None, time: np.ndarray | None, seed: int) -> "Resampling":
-        """Units are rows, subjects or blocks of time: the coarsest that applies."""
-        candidates = [rows if groups is None else groups[rows]]
-        if time is not None:
-            candidates.append(time_blocks(time[rows], TIME_BLOCKS))
-        units = min((np.unique(codes, return_inverse=True)[1] for codes in candidates), key=np.max)
-        n_independent, rng = int(units.max()) + 1, np.random.default_rng(seed)
-        n_units = min(n_independent, MAX_UNITS)
-        draws = rng.multinomial(n_units, np.full(n_units, 1 / n_units), RESAMPLES).astype(float)
-        return cls((rng.permutation(n_independent) % n_units)[units], draws, n_independent)
-
-    @property
-    def drawn(self) -> Weighting:
-        return Weighting(self.units, self.draws)
-
-    @property
-    def left_out(self) -> Weighting:
-        return Weighting(self.units, (self.draws == 0).astype(float))
+class Estimate:
+    score: float
+    interval: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -59,58 +31,106 @@ class Headline:
     score: float
     interval: tuple[float, float]
     uncorrected: float
-    chance: float
+    compact_k: int
+    compact_score: float
+    no_columns: float  # what the training rows' target alone scores on the held-out rows
+    over_no_columns: Estimate
+    baseline: float | None  # what the kept and adjusting columns alone score
+    gain: Estimate | None  # over the baseline
     all_features: float | None
     n_compared: int
     n_independent: int
 
-    @property
-    def beats_chance(self) -> bool:
-        return self.interval[0] > self.chance
 
-
-def find_headline(predictions: Predictions, k: int | None, resampling: Resampling) -> Headline:
+def find_headline(predictions: Predictions, k: int | None, resampling: Resampling, n_kept: int = 0) -> Headline:
     """Choose among the configurations without simulated gaps: at size `k`, or by the rule for k when it is None."""
     grid = predictions.grid
-    as_is, baseline = grid["missing_rate"] == 0, grid["selector"] == ALL_COLUMNS
-    candidates = np.flatnonzero(as_is & ~grid["selector"].isin(REFERENCES) & (True if k is None else grid["k"] == k))
-    winner, uncorrected, honest = _corrected(predictions, candidates, resampling)
-    low, high = np.quantile(honest, [TAIL, 1 - TAIL])
+    as_is = grid["missing_rate"] == 0
+    bootstrap = _Bootstrap(predictions, resampling)
+    candidates = np.flatnonzero(as_is & ~grid["selector"].isin(REFERENCES))
+    scores = bootstrap.scores(candidates)
+    blind = bootstrap.of(predictions.no_columns[None])
+    baseline = bootstrap.best_of(np.flatnonzero(as_is & (grid["selector"] == BASELINE)))
+    all_features = bootstrap.best_of(np.flatnonzero(as_is & (grid["selector"] == ALL_COLUMNS)))
+
+    floor = blind.for_choosing[0, 0] if baseline is None else max(blind.for_choosing[0, 0], baseline.mean())
+    choice = choose(grid.iloc[candidates], scores.for_choosing - floor, k, n_kept)
+    honest = scores.honest(choice.recommended)
+    winner = int(candidates[choice.recommended[0]])
+    low, high = resampling.interval(honest)
     if predictions.metric.n_classes:
+        high = max(high, predictions.chance)  # only luck makes a classifier seem worse than guessing
+    if predictions.metric.is_share:
+        high = min(high, 1)
+    if predictions.metric.is_share and predictions.metric.n_classes:
         # With no error among n cases every resample scores 1, though the true score may be this low.
-        low = min(low, TAIL ** (1 / resampling.n_independent))
-    baselines = np.flatnonzero(as_is & baseline)
+        low = min(max(low, min(honest.min(), 0)), TAIL ** (1 / resampling.n_independent))
+
+    def gain_over(reference: np.ndarray) -> Estimate:
+        return Estimate(float(np.mean(honest - reference)), resampling.interval(honest - reference))
+
     return Headline(
         place=winner,
         selector=grid["selector"][winner],
         classifier=grid["classifier"][winner],
         k=int(grid["k"][winner]),
-        score=float(honest.mean()),
-        interval=(float(min(low, honest.mean())), float(max(high, honest.mean()))),
-        uncorrected=uncorrected,
-        chance=predictions.metric.chance(predictions.truth),
-        all_features=float(_corrected(predictions, baselines, resampling)[2].mean()) if len(baselines) else None,
-        n_compared=len(candidates),
+        score=float(min(honest.mean(), high)),
+        interval=(low, high),
+        uncorrected=float(scores.for_choosing[0, choice.recommended[0]]),
+        compact_k=int(grid["k"][candidates[choice.compact[0]]]),
+        compact_score=float(scores.honest(choice.compact).mean()),
+        no_columns=float(blind.for_choosing[0, 0]),
+        over_no_columns=gain_over(blind.for_scoring[:, 0]),
+        baseline=None if baseline is None else float(baseline.mean()),
+        gain=None if baseline is None else gain_over(baseline),
+        all_features=None if all_features is None else float(all_features.mean()),
+        n_compared=len(candidates) if k is None else int(np.sum(grid["k"][candidates] == k)),
         n_independent=resampling.n_independent,
     )
 
 
-def _corrected(predictions: Predictions, places: np.ndarray, resampling: Resampling) -> tuple[int, float, np.ndarray]:
-    """The choice on all scored rows, its own score, and the left-out score of the choice on each resample."""
-    drawn, left_out = (predictions.scores(side, places) for side in (resampling.drawn, resampling.left_out))
-    left_out = predictions.metric.without_luck(left_out, predictions.truth, resampling.left_out)
-    usable = np.isfinite(drawn).all(axis=1) & np.isfinite(left_out).all(axis=1)
-    if not usable.any():
-        raise InputError(f"Too few held-out cases to estimate {predictions.metric.name}: each class needs at least 2.")
-    drawn, left_out = drawn[usable], left_out[usable]
-    sizes, noise = predictions.grid["k"].to_numpy()[places], drawn.std(axis=0)
-    pooled = predictions.scores(Weighting.pooled(len(predictions.rows)), places)
-    winner = _choose(pooled, sizes, noise)[0]
-    return int(places[winner]), float(pooled[0, winner]), left_out[np.arange(len(drawn)), _choose(drawn, sizes, noise)]
+@dataclass(frozen=True)
+class _Scores:
+    """A column for each configuration."""
+
+    for_choosing: np.ndarray  # on all scored rows, then on each resample
+    for_scoring: np.ndarray  # on what each resample left out
+
+    def honest(self, chosen: np.ndarray) -> np.ndarray:
+        """The score of each resample's choice on the rows that played no part in it."""
+        return self.for_scoring[np.arange(len(self.for_scoring)), chosen[1:]]
 
 
-def _choose(scores: np.ndarray, sizes: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """For each row of scores: the best configuration of the smallest size within one standard error of the best."""
-    leaders = np.column_stack([np.where(sizes == size, scores, -np.inf).argmax(axis=1) for size in np.unique(sizes)])
-    size = fewest_within_noise(np.take_along_axis(scores, leaders, axis=1), noise[scores.argmax(axis=1), None])
-    return leaders[np.arange(len(scores)), size]
+class _Bootstrap:
+    """The resamples on both sides of which the metric is defined, as it is not without a row of the rare class."""
+
+    def __init__(self, predictions: Predictions, resampling: Resampling) -> None:
+        self.predictions = predictions
+        sides = resampling.drawn, resampling.left_out
+        usable = np.isfinite([predictions.score(predictions.values[0], side) for side in sides]).all(axis=0)
+        if not usable.any():
+            name = predictions.metric.name
+            raise InputError(f"Too few held-out cases to estimate {name}: each class needs at least 2.")
+        everyone = np.ones((1, resampling.draws.shape[1]))
+        self.drawn = Weighting(resampling.units, np.vstack([everyone, sides[0].weights[usable]]))
+        self.left_out = Weighting(resampling.units, np.vstack([everyone, sides[1].weights[usable]]))
+
+    def scores(self, places: np.ndarray) -> _Scores:
+        return self.of(self.predictions.values[places])
+
+    def of(self, values: np.ndarray) -> _Scores:
+        drawn, left_out = (
+            np.column_stack([self.predictions.score(predicted, side) for predicted in values])
+            for side in (self.drawn, self.left_out)
+        )
+        left_out = self.predictions.without_luck(left_out, self.left_out)
+        drawn, left_out = (np.where(np.isnan(side), side[0], side) for side in (drawn, left_out))
+        # A score on a few rows is biased, as R² is downwards. Only the choice should lower the estimate.
+        return _Scores(drawn, left_out[1:] - left_out[1:].mean(axis=0) + left_out[0])
+
+    def best_of(self, places: np.ndarray) -> np.ndarray | None:
+        """The left-out scores of the best of these configurations on each resample."""
+        if not len(places):
+            return None
+        scores = self.scores(places)
+        return scores.honest(scores.for_choosing.argmax(axis=1))

@@ -7,14 +7,14 @@ import numpy as np
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
 from nanselect.evaluation.rankings import Method, Ranked, Rankings, rank_rows
 from nanselect.missingness.masks import AS_IS
-from nanselect.preprocessing.folds import make_folds, time_blocks
+from nanselect.stats.folds import make_folds, time_blocks
 
 SPLITS = 2
 
 
 @dataclass(frozen=True)
 class Stability:
-    shared: float | None  # the share of chosen columns on which disjoint halves agree
+    shared: float | None  # the share of freely chosen columns on which disjoint halves agree
     in_folds: np.ndarray  # per column, the share of training folds that chose it
     in_halves: np.ndarray
     notes: list[str]
@@ -31,14 +31,16 @@ def measure_stability(experiment: Experiment, rankings: Rankings, k: int, run: R
         for first, second in zip(results[::2], results[1::2], strict=True)
         if isinstance(first, Ranked) and isinstance(second, Ranked)
     ]
-    overlaps = [2 * len(np.intersect1d(first, second)) / (len(first) + len(second)) for first, second in pairs]
+    # Both halves are bound to have the kept columns, so those show no agreement.
+    free = [[set(half.tolist()) - set(table.kept) for half in pair] for pair in pairs]
+    overlaps = [2 * len(first & second) / (len(first) + len(second)) for first, second in free if first or second]
     folds = [
         ranked.best(k)
         for (scenario, _), ranked in rankings.by_trial.items()
         if scenario == AS_IS and isinstance(ranked, Ranked)
     ]
     return Stability(
-        shared=float(np.mean(overlaps)) if pairs else None,
+        shared=float(np.mean(overlaps)) if overlaps else None,
         in_folds=_frequencies(folds, table.n_columns),
         in_halves=_frequencies([half for pair in pairs for half in pair], table.n_columns),
         notes=[
@@ -51,11 +53,13 @@ def measure_stability(experiment: Experiment, rankings: Rankings, k: int, run: R
 
 def _rank_half(experiment: Experiment, method: Method, split: int, half: int) -> Ranked:
     table = experiment.table
+    rows = np.arange(table.n_rows) if experiment.final_rows is None else experiment.final_rows
     if table.time is not None and table.groups is None:
-        rows = np.flatnonzero(time_blocks(table.time, 2) == half)  # neighbours in time are near copies
+        places = np.flatnonzero(time_blocks(table.time[rows], 2) == half)  # neighbours in time are near copies
     else:
-        rows = make_folds(table.n_rows, 2, experiment.seed + split, classes=table.strata, groups=table.groups)[0][half]
-    return rank_rows(experiment, method, AS_IS, rows)
+        groups = None if table.groups is None else table.groups[rows]
+        places = make_folds(len(rows), 2, experiment.seed + split, classes=table.strata[rows], groups=groups)[0][half]
+    return rank_rows(experiment, method, AS_IS, rows[places])
 
 
 def _frequencies(choices: list[np.ndarray], n_columns: int) -> np.ndarray:

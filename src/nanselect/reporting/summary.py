@@ -10,10 +10,18 @@ from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Predictions
 from nanselect.evaluation.pricing import describe_costs
 from nanselect.evaluation.study_table import StudyTable
-from nanselect.reporting.sentence import opening_sentence
-from nanselect.tables.audit.roles import Findings
+from nanselect.evaluation.verdict import Verdict, judge_headline
+from nanselect.evaluation.weighting import Weighting
+from nanselect.reporting.sentence import as_difference, as_score, n_columns, opening_sentence
+from nanselect.tables.audit.findings import Findings
+from nanselect.tables.names import counted, listing
 
 FEW_UNITS = 10
+MAX_GROUPS_SHOWN = 30
+# Each is a share of the way from chance to a perfect score.
+NEARLY_PERFECT = 0.93
+WIDE_DISAGREEMENT = 0.6
+FEW_COLUMNS = 10
 
 
 def summarise(
@@ -24,67 +32,181 @@ def summarise(
     headline: Headline,
     evidence: Evidence,
 ) -> dict[str, Any]:
-    selected = evidence.chosen["column"].tolist()
-    warnings = [*predictions.failures, *findings.warnings, *predictions.warnings]
-    if not headline.beats_chance:
-        warnings.append("Nothing beats chance with confidence, so the selected columns may be no better than a guess.")
-    if headline.n_independent < FEW_UNITS:
-        warnings.append(f"The score rests on {headline.n_independent} independent cases: even its interval is rough.")
-    splits = [name for name, codes in (("groups", table.groups), ("time", table.time)) if codes is not None]
+    chosen = evidence.chosen
+    selected = chosen["column"].tolist()
+    metric = predictions.metric
+    is_trend_alone = findings.trend is not None and len(table.kept) == 1
+    verdict = judge_headline(table, predictions, headline, chosen["q_related"].min(), is_trend_alone=is_trend_alone)
+    compact = _compact(table, evidence, headline)
+    fold_scores = _scores_by(predictions, headline, predictions.folds)
+    cautions = _cautions(findings, metric, headline, verdict, fold_scores, (compact or {}).get("selected", selected))
+    n_free = table.n_columns - len(table.kept)
     return {
-        "headline": opening_sentence(table, findings, predictions.metric, headline, len(selected)),
+        "headline": opening_sentence(table, findings, metric, headline, verdict, len(selected)),
         "selected": selected,
         "k": len(selected),
         "size": headline.k,  # above k where the selector stopped by itself
+        "compact": compact,
         **describe_costs(table, selected),
         "selector": headline.selector,
         "classifier": headline.classifier,
-        "metric": predictions.metric.name,
+        "metric": metric.name,
         "score": headline.score,
         "interval": list(headline.interval),
         "uncorrected_score": headline.uncorrected,
         "configurations_compared": headline.n_compared,
-        "chance": headline.chance,
-        "beats_chance": headline.beats_chance,
+        "chance": verdict.chance,
+        "beats_chance": verdict.beats_chance,
+        **_gain(headline),
         "all_features": headline.all_features,
+        "confirmed": list(evidence.confirmed),
+        "confirmed_left_out": [name for name in evidence.confirmed if name not in selected],
+        "look_alikes": evidence.confirmed,
+        "fdr": evidence.fdr,
         "target": findings.target,
+        "event": findings.event,
         "task": table.task,
-        "split": "holdout"
-        if table.held_out is not None
-        else " and ".join(splits) or ("stratified" if table.classes else "random"),
+        "adjust": findings.adjusting,
+        "keep": findings.keep,
+        "weights": findings.weights,
+        "split": _split(table),
         "split_reason": findings.split_reason,
         "groups": findings.groups_from,
         "time": findings.time_from,
-        "folds": int(predictions.folds.max()) + 1,
+        "folds": len(fold_scores),
+        "fold_scores": fold_scores,
         "rows": len(predictions.rows),
         "rows_read": findings.rows_read,
         "rows_left_out": findings.rows_left_out,
-        "columns": table.n_columns,
-        "stability": {"shared_by_halves": evidence.shared_by_halves, "by_chance": len(selected) / table.n_columns},
-        "per_class": _per_class(table, predictions.metric, predictions.truth, predictions.values[headline.place]),
+        "columns": table.n_columns - len(table.adjusting),
+        "stability": {
+            "shared_by_halves": evidence.shared_by_halves,
+            "by_chance": (len(selected) - len(findings.keep)) / max(n_free, 1),
+        },
+        "per_class": _per_class(table, predictions, headline),
+        "per_group": _per_group(table, predictions, headline),
         "determined_by": findings.determined_by,
         "excluded": findings.excluded,
         "repairs": repairs,
-        "warnings": warnings,
+        "remarks": _remarks(findings, metric, compact),
+        "warnings": [*predictions.failures, *findings.warnings, *predictions.warnings, *cautions],
         "notes": predictions.notes + evidence.notes,
         "failures": predictions.failures,
     }
 
 
-def _per_class(table: StudyTable, metric: Metric, truth: np.ndarray, predicted: np.ndarray) -> list[dict[str, Any]]:
+def _split(table: StudyTable) -> str:
+    if table.held_out is not None:
+        return "holdout"
+    splits = [name for name, codes in (("groups", table.groups), ("time", table.time)) if codes is not None]
+    return " and ".join(splits) or ("stratified" if table.strata.any() else "random")
+
+
+def _gain(headline: Headline) -> dict[str, Any]:
+    if headline.gain is None:
+        return {}
+    return {"baseline": headline.baseline, "gain": headline.gain.score, "gain_interval": list(headline.gain.interval)}
+
+
+def _compact(table: StudyTable, evidence: Evidence, headline: Headline) -> dict[str, Any] | None:
+    """Fewer columns that keep most of the gain, and what they give up. With costs, sizes stand for budgets."""
+    if headline.compact_k >= len(evidence.chosen) or table.ladder is not None:
+        return None
+    return {
+        "selected": evidence.chosen["column"].head(headline.compact_k).tolist(),
+        "k": headline.compact_k,
+        "score": headline.compact_score,
+        "loss": headline.score - headline.compact_score,
+    }
+
+
+def _scores_by(predictions: Predictions, headline: Headline, parts: np.ndarray) -> list[float | None]:
+    """The winner's own score on each part of the scored rows; None where it is undefined."""
+    scores = predictions.score(predictions.values[headline.place], Weighting(parts, np.eye(parts.max() + 1)))
+    return [None if np.isnan(score) else score for score in scores.tolist()]
+
+
+def _cautions(
+    findings: Findings,
+    metric: Metric,
+    headline: Headline,
+    verdict: Verdict,
+    fold_scores: list[float | None],
+    leading: list[str],
+) -> list[str]:
+    cautions = []
+    if not verdict.beats_chance:
+        cautions.append("Nothing beats chance with confidence, so the selected columns may be no better than a guess.")
+    if headline.n_independent < FEW_UNITS:
+        cautions.append(f"The score rests on {headline.n_independent} independent cases: even its interval is rough.")
+    if not metric.is_share or not verdict.beats_chance or findings.target is None:
+        return cautions
+    floor = max(verdict.chance, 0)
+    is_nearly_perfect = max(headline.score, headline.compact_score) - floor > NEARLY_PERFECT * (1 - floor)
+    if is_nearly_perfect and len(leading) <= FEW_COLUMNS and not findings.determined_by:
+        cautions.append(
+            f"The score is nearly perfect with only {listing([*findings.adjusting, *leading])}. That is rare in real "
+            "data: check that no column is derived from the target, or recorded after it."
+        )
+    scores = [score for score in fold_scores if score is not None]
+    if scores and max(scores) - min(scores) > WIDE_DISAGREEMENT * (1 - floor):
+        cautions.append(
+            f"The folds disagree widely, from {as_score(min(scores), metric)} to {as_score(max(scores), metric)}, "
+            "so the score depends much on which rows are held out."
+        )
+    return cautions
+
+
+def _remarks(findings: Findings, metric: Metric, compact: dict[str, Any] | None) -> list[str]:
+    """What a user should know without opening the page."""
+    remarks = [] if findings.task_reason is None else [findings.task_reason]
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in findings.excluded.items():
+        by_reason.setdefault(reason.partition(":")[0], []).append(name)
+    if by_reason:
+        remarks.append("Set aside: " + "; ".join(f"{listing(names)} ({why})" for why, names in by_reason.items()) + ".")
+    if findings.rows_left_out:
+        left_out = (f"{counted(count, 'row')} with {reason}" for reason, count in findings.rows_left_out.items())
+        remarks.append(f"Left out: {', '.join(left_out)}.")
+    remarks.append(f"Split: {findings.split_reason}")
+    if compact is not None:
+        loss = as_difference(abs(compact["loss"]), metric) + " points" * metric.is_share
+        remarks.append(
+            f"Compact set: the first {n_columns(compact['k'])}, {loss} {'less' if compact['loss'] >= 0 else 'more'}."
+        )
+    return remarks
+
+
+def _per_class(table: StudyTable, predictions: Predictions, headline: Headline) -> list[dict[str, Any]]:
     if not table.classes:
         return []
-    labels, results = metric.labels(predicted), []
+    truth = predictions.truth
+    labels = predictions.metric.labels(predictions.values[headline.place])
+    n_classes = len(table.classes)
+    confusion = np.bincount(truth * n_classes + labels, predictions.weights, n_classes**2).reshape(n_classes, -1)
+    results = []
     for code in np.unique(truth):
-        given, called = labels[truth == code], truth[labels == code]
-        mistakes = given[given != code]
+        mistakes = confusion[code] * (np.arange(n_classes) != code)
+        called = confusion[:, code].sum()
         results.append(
             {
                 "class": table.classes[code],
-                "rows": len(given),
-                "recall": float(np.mean(given == code)),
-                "precision": float(np.mean(called == code)) if len(called) else None,
-                "mistaken_for": table.classes[np.bincount(mistakes).argmax()] if len(mistakes) else None,
+                "rows": int(np.count_nonzero(truth == code)),
+                "recall": float(confusion[code, code] / confusion[code].sum()),
+                "precision": float(confusion[code, code] / called) if called else None,
+                "mistaken_for": table.classes[mistakes.argmax()] if mistakes.any() else None,
             }
         )
     return results
+
+
+def _per_group(table: StudyTable, predictions: Predictions, headline: Headline) -> list[dict[str, Any]]:
+    """The score at each of a few sites or batches."""
+    if table.groups is None or not 0 < len(table.group_names) <= MAX_GROUPS_SHOWN:
+        return []
+    codes, parts, sizes = np.unique(table.groups[predictions.rows], return_inverse=True, return_counts=True)
+    scores = _scores_by(predictions, headline, parts)
+    return [
+        {"group": table.group_names[code], "rows": int(size), "score": score}
+        for code, size, score in zip(codes, sizes, scores, strict=True)
+    ]

@@ -60,7 +60,9 @@ def pick_winner(table: StudyTable, predictions: Predictions, settings: Evaluatio
     if table.ladder is not None:
         return find_headline(predictions, table.ladder.required_size, resampling)
     n_candidates = table.n_columns - len(table.adjusting)
-    return find_headline(predictions, settings.k and min(settings.k, n_candidates), resampling)
+    return find_headline(
+        predictions, settings.k and min(settings.k, n_candidates), resampling, len(table.kept) - len(table.adjusting)
+    )
 
 
 def explain_choice(

@@ -15,7 +15,7 @@ from nanselect.reporting.page import report_page
 def draw_figures(
     table: StudyTable, predictions: Predictions, headline: Headline, evidence: Evidence
 ) -> tuple[Figure, Figure, Figure]:
-    curves = (predictions.pooled(), predictions.metric.name, headline.chance, headline.classifier)
+    curves = (predictions.pooled(), predictions.metric.name, predictions.chance, headline.classifier)
     by_rate = figures.score_by_missing_rate(*curves, headline.k)
     return figures.score_by_size(*curves), by_rate, figures.gap_map(table, evidence.ranking)
 

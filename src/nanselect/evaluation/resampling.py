@@ -1,0 +1,52 @@
+"""Bootstrap draws of the independent units behind the scored rows, and intervals from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from nanselect.evaluation.weighting import Weighting
+from nanselect.stats.folds import time_blocks
+
+RESAMPLES = 1000
+MAX_UNITS = 200  # more rows or subjects than this are pooled at random, which keeps resampling cheap
+TIME_BLOCKS = 20
+TAIL = 0.025
+# Scores on the third of the rows that a resample leaves out vary 1.3 times as much as a score on all of them. Part of
+# that surplus is needed for what the bootstrap cannot see: that other training rows would give other predictions.
+NARROWING = 0.9
+
+
+@dataclass(frozen=True)
+class Resampling:
+    units: np.ndarray
+    draws: np.ndarray  # (resamples, units)
+    n_independent: int  # before pooling
+
+    @classmethod
+    def of(cls, rows: np.ndarray, groups: np.ndarray | None, time: np.ndarray | None, seed: int) -> "Resampling":
+        """Units are rows, subjects or blocks of time: the coarsest that applies."""
+        candidates = [rows if groups is None else groups[rows]]
+        if time is not None:
+            candidates.append(time_blocks(time[rows], TIME_BLOCKS))
+        units = min((np.unique(codes, return_inverse=True)[1] for codes in candidates), key=np.max)
+        n_independent = int(units.max()) + 1
+        n_units = min(n_independent, MAX_UNITS)
+        rng = np.random.default_rng(seed)
+        draws = rng.multinomial(n_units, np.full(n_units, 1 / n_units), RESAMPLES).astype(float)
+        return cls((rng.permutation(n_independent) % n_units)[units], draws, n_independent)
+
+    @property
+    def drawn(self) -> Weighting:
+        return Weighting(self.units, self.draws)
+
+    @property
+    def left_out(self) -> Weighting:
+        return Weighting(self.units, (self.draws == 0).astype(float))
+
+    def interval(self, left_out_scores: np.ndarray) -> tuple[float, float]:
+        """The middle 95% of the scores, drawn in by `NARROWING` and widened as Student's t is for few units."""
+        centre = left_out_scores.mean()
+        few_units = stdtrit(max(self.n_independent - 1, 1), TAIL) / ndtri(TAIL)
+        low, high = centre + NARROWING * few_units * (np.quantile(left_out_scores, [TAIL, 1 - TAIL]) - centre)
+        return float(min(low, centre)), float(max(high, centre))
