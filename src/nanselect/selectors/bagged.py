@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from nanselect.preprocessing.folds import make_folds
 from nanselect.selectors.base import Selector
 from nanselect.selectors.options import check_running, progress_bar, whole_number
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.selectors.wrapping import UsesSelector
+from nanselect.stats.folds import make_folds
 
 PARTS = 3  # a resample leaves out one of them
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nanselect.preprocessing.columns import Columns
-from nanselect.preprocessing.folds import Fold, make_folds
+from nanselect.stats.folds import Fold, make_folds
 from nanselect.targets.base import Target, Task
 from nanselect.targets.kinds import KINDS
 from nanselect.targets.survival import Survival

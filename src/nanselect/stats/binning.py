@@ -33,6 +33,8 @@ class Binned:
 
         A column is text if its entry in `levels` is not 0.
         """
+        if n_bins > MAX_BINS:
+            raise ValueError(f"A column can be cut into at most {MAX_BINS} bins, not {n_bins}.")
         levels = np.zeros(values.shape[1], dtype=int) if levels is None else levels
         binned = cls._blank(values)
         for span in binned.spans():

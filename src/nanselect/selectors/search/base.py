@@ -12,7 +12,6 @@ from sklearn.model_selection import check_cv
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from nanselect.errors import InputError, unknown
-from nanselect.preprocessing.folds import Fold
 from nanselect.selectors.estimators import UsesEstimator, seeded
 from nanselect.selectors.information.greedy import joint_order
 from nanselect.selectors.options import check_running, progress_bar, whole_number
@@ -21,6 +20,7 @@ from nanselect.selectors.sampling import repeat_by_weight
 from nanselect.selectors.search.scorer import SubsetScorer
 from nanselect.selectors.search.walk import Visit, Walk
 from nanselect.selectors.sizing import fewest_within_noise
+from nanselect.stats.folds import Fold
 from nanselect.stats.rows import sample_rows
 
 N_FOLDS = 5

@@ -12,13 +12,13 @@ from sklearn.metrics import check_scoring
 
 from nanselect.errors import InputError
 from nanselect.preprocessing.columns import dense
-from nanselect.preprocessing.folds import Fold
 from nanselect.selectors.estimators import fill_gaps, fit_copy, picks_by_name, steps_of, takes_gaps, takes_weights
 from nanselect.selectors.named_inputs import fill_numeric_gaps, named_frame, narrowed_to
 from nanselect.selectors.problem import Problem
 from nanselect.selectors.sampling import repeat_by_weight
 from nanselect.selectors.search.incremental import LeastSquares, Neighbours, incremental_form
 from nanselect.selectors.search.metrics import batch_metric, neg_brier_score
+from nanselect.stats.folds import Fold
 from nanselect.stats.scaling import Scaling
 
 Subset = tuple[int, ...]
