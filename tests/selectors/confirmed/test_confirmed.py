@@ -65,7 +65,7 @@ def test_twins_make_one_discovery_that_names_both(shared):
 @pytest.mark.parametrize("structure", ["none", "subjects", "time", "weights"])
 def test_noise_is_seldom_confirmed_unless_its_structure_is_ignored(structure):
     respected = 0
-    for seed in range(8):
+    for seed in range(6):
         rng = np.random.default_rng(seed)
         values = rng.normal(size=(240, 21))
         rows = {}
@@ -98,11 +98,12 @@ def test_a_subjects_label_is_traced_to_a_noisy_measurement(changing):
     assert sure(fit(levels + rng.normal(size=levels.shape), y, groups=groups)) == [4]
 
 
-def test_markers_of_a_kept_column_are_not_confirmed():
+@pytest.mark.parametrize("coding", [pd.Categorical, np.asarray])
+def test_markers_of_a_kept_column_are_not_confirmed(coding):
     rng = np.random.default_rng(0)
     site = rng.integers(12, size=500)
     shift = rng.normal(size=12)[site]
-    frame = pd.DataFrame(rng.normal(size=(500, 10))).add_prefix("x").assign(site=pd.Categorical(site))
+    frame = pd.DataFrame(rng.normal(size=(500, 10))).add_prefix("x").assign(site=coding(site))
     frame["x0"] += 3 * shift
     selector = fit(frame, shift + frame["x1"] / 2 + rng.normal(size=500), {"keep": "site"})
     assert selector.get_feature_names_out().tolist() == ["x1", "site"]

@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from nanselect.preprocessing.folds import time_blocks
 from nanselect.selectors.confirmed.terms import Terms
+from nanselect.stats.folds import time_blocks
 
 WINDOWS = (1, 2, 4, 16, 64)  # a row's error is predicted from the means of this many steps before it
 MIN_WITHIN_SHARE = 1e-6  # of the variance: below this, a target is constant within each subject

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 import numpy as np
+from scipy.linalg.blas import dger
 
 MAX_TERMS = 150  # a step's cost grows with the set
 MIN_ROWS_PER_TERM = 3
@@ -12,7 +13,7 @@ N_CHAINS = 3
 N_WARM_UP_SWEEPS = 12
 DRAWS_PER_CHAIN = 600
 MIN_SWEEPS = 15
-N_REMEMBERED = 500
+N_REMEMBERED = 500  # vectors with an entry for each term, in each cache
 
 
 class Regression:
@@ -25,7 +26,7 @@ class Regression:
     def __init__(
         self, terms: np.ndarray, outputs: np.ndarray, freedom: int, log_prior: np.ndarray, slab: float
     ) -> None:
-        self.overlaps = lru_cache(None)(lambda term: (terms @ terms[term]).astype(float))
+        self.overlaps = lru_cache(N_REMEMBERED)(lambda term: (terms @ terms[term]).astype(float))
         self.outputs = outputs
         self.correlations = (outputs.astype(np.float32) @ terms.T).astype(float)
         self.freedom = freedom
@@ -53,7 +54,7 @@ class Regression:
         inverse = np.outer(direction, direction / pivot)
         inverse[:-1, :-1] += self.inverse
         self.inverse = inverse
-        self.loadings = np.vstack([self.loadings, np.zeros(len(overlaps))]) - np.outer(direction / pivot, covariances)
+        self.loadings = _less_outer(np.vstack([self.loadings, np.zeros(len(overlaps))]), direction / pivot, covariances)
         self.coefficients = np.vstack([self.coefficients, np.zeros(len(slope))]) - np.outer(direction, slope)
         self.unexplained = self.unexplained - covariances**2 / pivot
         self.scores = self.scores - np.outer(slope, covariances)
@@ -64,7 +65,7 @@ class Regression:
         self.unexplained, self.scores, self.error = self._without(place)
         others = np.arange(len(self.active)) != place
         direction = self.inverse[others, place] / self.inverse[place, place]
-        self.loadings = self.loadings[others] - np.outer(direction, self.loadings[place])
+        self.loadings = _less_outer(self.loadings[others], direction, self.loadings[place])
         self.coefficients = self.coefficients[others] - np.outer(direction, self.coefficients[place])
         self.inverse = self.inverse[others][:, others] - np.outer(direction, self.inverse[place, others])
         del self.active[place]
@@ -103,6 +104,11 @@ class Regression:
         pivot = 1 / self.inverse[place, place]
         scores = self.scores + (coefficient * pivot)[:, None] * loading
         return self.unexplained + loading**2 * pivot, scores, self.error + coefficient @ coefficient * pivot
+
+
+def _less_outer(matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`matrix - np.outer(left, right)` in the memory of `matrix`: it is the sampler's largest step."""
+    return dger(-1.0, right, left, a=matrix.T, overwrite_a=True).T if len(matrix) else matrix
 
 
 def draw_sets(regression: Regression, rng: np.random.Generator) -> list[frozenset[int]]:

@@ -15,6 +15,7 @@ from nanselect.targets.base import Target
 MAX_ROWS = 20_000  # enough to show a correlation of 0.04, and it keeps the tests a small part of a run
 BLOCK_CELLS = 1 << 18  # the terms of a block stay in the processor's cache
 TREND_DEGREE = 3
+ADJUSTING_SHARE = 0.25  # of the rows' degrees of freedom that the given columns may take
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class Sample:
             time = np.tanh(normal_scores(self.layout.time[None].astype(float)))
             parts.append(time ** np.arange(1, TREND_DEGREE + 1)[:, None])
         if len(given):
-            parts.append(self.layout.arrange(adjusting_terms(self.columns.select(given))).values)
+            room = int(ADJUSTING_SHARE * self.signal.shape[1] / len(given))
+            parts.append(self.layout.arrange(adjusting_terms(self.columns.select(given), room)).values)
         return np.concatenate(parts, dtype=float)
 
     def residual(self, terms: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from nanselect.stats.scaling import Scaling
 N_QUANTILES = 4096  # normal scores are looked up at this resolution, which also bounds them at 3.7
 NORMAL_SCORES = ndtri((np.arange(N_QUANTILES) + 0.5) / N_QUANTILES).astype(np.float32)
 ABSENCE_SHARE = 0.15  # a column more often matters by its value than by its absence
+MAX_CODES = 64
 
 Curve = Callable[[np.ndarray], np.ndarray]
 
@@ -143,11 +144,22 @@ def curve_terms(scores: np.ndarray, owner: np.ndarray, curves: dict[Curve, float
     return Terms.join([Terms.of(curve(scores), owner, share) for curve, share in curves.items()])
 
 
-def adjusting_terms(columns: Columns) -> Terms:
-    """Enough terms to take out whatever smooth effect these columns have, and that of their absence."""
+def adjusting_terms(columns: Columns, room: int) -> Terms:
+    """Terms that take out the effect of these columns and of their absence, with up to `room` for each number."""
     numeric, numbers = numbers_of(columns)
-    curves = curve_terms(normal_scores(numbers), numeric, dict.fromkeys([line, step, wave, np.abs, np.square], 1))
-    return Terms.join([curves, Terms.of(own_scale(numbers), numeric, 1), level_terms(columns), absence_terms(columns)])
+    codes = dense(columns.values).astype(np.float64)
+    levels = columns.levels.copy()
+    for column, values in zip(numeric, numbers, strict=True):
+        # A number with few values may be a code, such as a site's, whose effect no curve follows.
+        distinct = np.unique(values[~np.isnan(values)])
+        if 0 < len(distinct) <= min(room, MAX_CODES):
+            codes[:, column] = np.where(np.isnan(values), ABSENT, distinct.searchsorted(values) + 1)
+            levels[column] = len(distinct) + 1
+    coded = Columns(codes, levels)
+    numeric, numbers = numbers_of(coded)
+    curves = dict.fromkeys([np.square, line, step, np.abs, wave][: max(room - 1, 1)], 1.0)
+    parts = [Terms.of(own_scale(numbers), numeric, 1), curve_terms(normal_scores(numbers), numeric, curves)]
+    return Terms.join([*parts, level_terms(coded), absence_terms(coded)])
 
 
 def own_scale(numbers: np.ndarray) -> np.ndarray:

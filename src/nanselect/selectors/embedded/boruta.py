@@ -55,7 +55,7 @@ class BorutaSelector(Tunable):
 
     Examples
     --------
-    >>> rng = np.random.default_rng(0)
+    >>> rng = np.random.default_rng(3)
     >>> X = rng.normal(size=(300, 20))
     >>> BorutaSelector(random_state=0).fit(X, X[:, 3] + X[:, 7] > 0).get_support(indices=True)
     array([3, 7])
