@@ -1,4 +1,4 @@
-"""Time reading, repairing and auditing a CSV file against pandas' default reader on the same file.
+"""Time reading and repairing a CSV file against pandas' default reader on the same file.
 
     python benchmarks/reading.py 100000x200 500x20000
 
@@ -20,7 +20,6 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from nanselect.tables.audit.roles import audit_table
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.reading import read_raw
 from nanselect.tables.repair.repairs import repair_table
@@ -52,11 +51,9 @@ def with_nanselect(path: Path) -> list[float]:
     moments, wall = [time.process_time()], time.perf_counter()
     raw = read_raw(path, ReadOptions())
     moments.append(time.process_time())
-    repaired = repair_table(raw, ReadOptions())
+    repair_table(raw, ReadOptions())
     moments.append(time.process_time())
     wall = time.perf_counter() - wall
-    audit_table(repaired.frame, target="class")
-    moments.append(time.process_time())
     return [*np.diff(moments), wall, peak_gigabytes()]
 
 
@@ -70,16 +67,16 @@ def in_new_process(function: Callable, *arguments: object) -> list[float]:
 
 
 def main(shapes: list[str]) -> None:
-    print("| Rows x columns | pandas | Read | Repair | Audit | Peak GB, pandas / ours | CPU ratio | Elapsed ratio |")
-    print("|---" * 8 + "|")
+    print("| Rows x columns | pandas | Read | Repair | Peak GB, pandas / ours | CPU ratio | Elapsed ratio |")
+    print("|---" * 7 + "|")
     for shape in shapes:
         n_rows, n_columns = map(int, shape.split("x"))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "table.csv")
             in_new_process(write_table, path, n_rows, n_columns)
             peer, peer_wall, peer_peak = in_new_process(with_pandas, path)
-            read, repair, audit, wall, peak = in_new_process(with_nanselect, path)
-        seconds = " | ".join(f"{value:.1f} s" for value in (peer, read, repair, audit))
+            read, repair, wall, peak = in_new_process(with_nanselect, path)
+        seconds = " | ".join(f"{value:.1f} s" for value in (peer, read, repair))
         ratios = f"{peer / (read + repair):.1f} | {peer_wall / wall:.1f}"  # above 1, read and repair beat pandas
         print(f"| {n_rows:,} x {n_columns:,} | {seconds} | {peer_peak:.1f} / {peak:.1f} | {ratios} |", flush=True)
 

@@ -221,3 +221,13 @@ def test_version_1_steps_still_take_a_limit_for_a_gap():
 def test_a_later_table_without_its_percent_signs_is_noted():
     repair = Repair().fit(pd.DataFrame({"fat": ["5%", "12%"]}))
     assert "'fat' has lost its %" in repair.transform(pd.DataFrame({"fat": [5, 12]})).attrs["repairs"][0]
+
+
+def test_durations_from_a_frame_are_read_from_a_later_file():
+    first = pd.DataFrame({"stay": pd.to_timedelta([88, 3000], "min")})
+    later = replay_repairs(
+        RawTable(pd.DataFrame({"stay": [*map(str, first.stay), "long"]})), Repair().fit(first).steps_
+    )
+    np.testing.assert_array_equal(later.frame.stay, [88 * 60, 3000 * 60, np.nan])
+    assert len(later.doubts) == 1
+    assert "'long'" in later.doubts[0]

@@ -1,7 +1,7 @@
 """A column of text or mixed cells, held as its distinct cells, so that many rows of a few values cost little."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -13,6 +13,8 @@ from nanselect.tables.numbers import VALUE_GAPS
 
 SAMPLE = 500  # distinct cells that decide a column's type
 MAX_SEPARATE_NOTES = 20  # beyond this many columns, one note covers them all
+ROUTINE = ("marked", "bounded", "respelled")
+DOUBTFUL = ("unreadable", "unseen")
 CHANGE_NOTES = {
     "marked": "Took {cells} in {columns} to be missing: {examples}. Override with verbatim=COLUMN.",
     "bounded": "Placed {cells} in {columns} just beyond their limit: {examples}. Override with text=COLUMN.",
@@ -72,13 +74,14 @@ class Changes:
     unseen: Counter[str] = field(default_factory=Counter)
 
 
-def describe_changes(changes: dict[str, Changes]) -> list[str]:
+def describe_changes(changes: dict[str, Changes], kinds: Iterable[str]) -> list[str]:
     notes = []
-    for kind, template in CHANGE_NOTES.items():
+    for kind in kinds:
+        template = CHANGE_NOTES[kind]
         by_column = {name: getattr(change, kind) for name, change in changes.items()}
         changed = [name for name, cells in by_column.items() if cells.keys() - {""}]
         # Lost or new values deserve a line for each column.
-        separately = kind in ("unreadable", "unseen") and len(changed) <= MAX_SEPARATE_NOTES
+        separately = kind in DOUBTFUL and len(changed) <= MAX_SEPARATE_NOTES
         for names in [[name] for name in changed] if separately else filter(None, [changed]):
             total: Counter[str] = Counter()
             for name in names:

@@ -1,7 +1,7 @@
 """A table part way through its repair, with the steps and the notes so far."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from nanselect.tables.blocks import column_kinds, column_ranges, replace_columns
 from nanselect.tables.dates import DTYPE
 from nanselect.tables.names import counted, listing, split_pair
 from nanselect.tables.numbers import parse_number
-from nanselect.tables.repair.cells import Cells, describe_changes
+from nanselect.tables.repair.cells import DOUBTFUL, ROUTINE, Cells, describe_changes
 from nanselect.tables.repair.conversion import Converted
 from nanselect.tables.repair.sentinels import Codes, blank_codes
 from nanselect.tables.repair.steps import Step, Steps
@@ -32,12 +32,16 @@ class Draft:
     frame: pd.DataFrame
     steps: Steps  # one for each column, in their order
     notes: list[str]
+    doubts: list[str] = field(default_factory=list)  # those of the notes that mean lost or suspect values
 
     @classmethod
     def of(cls, frame: pd.DataFrame, notes: list[str]) -> "Draft":
         """Every column starts as a number, unless it is a date already."""
-        frame = with_plain_types(frame)
         steps: Steps = {name: {"type": "number"} for name in frame.columns.tolist()}
+        for name in frame.columns[column_kinds(frame) == "other"]:
+            if frame[name].dtype.kind == "m":  # a later file has such a column as text
+                steps[name] = {"type": "number", "form": "duration"}
+        frame = with_plain_types(frame)
         for name in frame.columns[column_kinds(frame) == "date"]:
             steps[name] = {"type": "date"}
         return cls(frame, steps, list(notes))
@@ -63,7 +67,13 @@ class Draft:
         for reading, words in READINGS.items():
             if names := [name for name in written if _reading(self.steps[name]) == reading]:
                 self.notes.append(f"Read the text in {listing(names)} as {words}. Override with text=COLUMN.")
-        self.notes += describe_changes({name: column.changes for name, column in converted.items()})
+        changes = {name: column.changes for name, column in converted.items()}
+        self.notes += describe_changes(changes, ROUTINE)
+        self.doubt(describe_changes(changes, DOUBTFUL))
+
+    def doubt(self, notes: list[str]) -> None:
+        self.notes += notes
+        self.doubts += notes
 
     def replace(self, columns: dict[str, Any]) -> None:
         positions = map(self.frame.columns.get_loc, columns)

@@ -27,6 +27,7 @@ class RepairedTable:
     frame: pd.DataFrame  # numbers, `str` and datetime64
     notes: list[str]
     steps: Steps
+    doubts: list[str]  # those of the notes that mean lost or suspect values
 
     def __post_init__(self) -> None:
         self.frame.attrs = {NOTES: self.notes}
@@ -56,7 +57,7 @@ def repair_table(
     if options.sentinels:
         learner.find_sentinels(low, high)
     steps = {name: _for_storage(step) for name, step in draft.steps.items()}
-    return RepairedTable(draft.frame, draft.notes, steps)
+    return RepairedTable(draft.frame, draft.notes, steps, draft.doubts)
 
 
 def needs_no_repair(numbers: pd.DataFrame) -> bool:
@@ -81,12 +82,12 @@ def replay_repairs(raw: RawTable, steps: Steps, version: int = 2, missing: Seque
     signed = {cells.name for cells in columns if any("%" in text for text in cells.texts)}
     for name, step in steps.items():
         if step.get("percent") and name not in signed and frame[name].notna().any():
-            draft.notes.append(f"{name!r} has lost its % sign, so its values are taken as written: 0.05 for 5%.")
+            draft.doubt([f"{name!r} has lost its % sign, so its values are taken as written: 0.05 for 5%."])
     conventions = Conventions.of(columns, steps, raw.decimal, None, learning=False)
     conventions = replace(conventions, reads_limits=version > 1)
     draft.take({cells.name: convert(cells, draft.steps[cells.name], conventions) for cells in columns}, columns)
     draft.blank_marked_numbers()
-    return RepairedTable(draft.frame, draft.notes, steps)
+    return RepairedTable(draft.frame, draft.notes, steps, draft.doubts)
 
 
 def _columns_named(frame: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[str]]:

@@ -27,10 +27,10 @@ SURVEY_CODES = [_survey_codes(digits) for digits in range(2, 11)]
 NINES = [float("9" * digits + tail) for digits in range(3, 11) for tail in ("", ".9", ".99")]
 # What netCDF, raster and database software write for a gap: exactly, and as usually printed.
 FILLS = [2.0**31 - 1, 2.0**31, 1e20, 1e30, 9.969209968386869e36, 9.96921e36, 3.4028234663852886e38, 3.4028235e38]
-UNMISTAKABLE = [*NINES, *FILLS]  # far from the rest, one or two cells are enough
-HIGH_CODES = sorted({9.0, *UNMISTAKABLE, *np.ravel(SURVEY_CODES).tolist()})
+LOW_FILLS = [-999.25, -32767.0, -32768.0]  # of well logs, and of 16-bit rasters
+HIGH_CODES = sorted({9.0, *NINES, *FILLS, *np.ravel(SURVEY_CODES).tolist()})
 LOW_ROUND = [-float(digit * 10**power) for digit in (1, 2, 5) for power in range(2, 7)]
-LOW_CODES = [-7.0, -8.0, -99.9, -99.99, -999.25, -32767.0, -32768.0, *(-code for code in HIGH_CODES)]
+LOW_CODES = [-7.0, -8.0, -99.9, -99.99, *LOW_FILLS, *(-code for code in HIGH_CODES)]
 LOW_COMPANIONS = [-1.0, -2.0, -3.0]  # real values too often to count alone
 
 
@@ -154,10 +154,10 @@ class _Tail:
         far = (self.distance > FAR * self.spread) | (apart & (n_codes > 1))
         if code in LOW_ROUND:  # could be a real loss or depth, unless it also turns up elsewhere
             return repeated & varied & (far | (lone_negative & (lone_negative.sum() > 1))), lone_negative | apart
-        unmistakable = abs(code) in UNMISTAKABLE or code in (-999.25, -32767, -32768)
+        unmistakable = abs(code) in NINES + FILLS or code in LOW_FILLS  # so one cell can be enough
         if code < 0:
             return (lone_negative | far) & (repeated | unmistakable) & varied, lone_negative | apart
-        enough = repeated | (unmistakable & (self.count > (code < 1000)))  # one 999 can be a real count
+        enough = repeated | (unmistakable & (self.count > (code == 999)))  # one 999 can be a real count
         enough |= far & (self.spread < SCALE_CODES[-1])  # but not beside a scale such as 1 to 5
         return far & enough & varied & ~self.mostly_zero, apart & (enough | unmistakable)
 
