@@ -28,13 +28,13 @@ class PartialFailure(Exception):
 
 class RunHooks:
     def __init__(self) -> None:
-        self._cleanup = ExitStack()  # releases the locks, and drops whatever was not published
+        self._cleanup = ExitStack()
         self._results: list[ResultDataset] = []
         self._config: StudyConfigLoader
 
     @hook_impl
     def before_pipeline_run(self, run_params: dict[str, Any], pipeline: Pipeline, catalog: CatalogProtocol) -> None:
-        self._cleanup.close()  # Kedro calls no hook on Ctrl-C, so an earlier run in this process may have left some
+        self.clean_up()  # after a stock session that was interrupted
         self._config = current_config()
         _check_run(self._config, run_params, pipeline)
         studies = self._config.studies
@@ -49,7 +49,7 @@ class RunHooks:
 
     @hook_impl
     def on_pipeline_error(self) -> None:
-        self._cleanup.close()
+        self.clean_up()
 
     @hook_impl
     def after_pipeline_run(self, pipeline: Pipeline, catalog: CatalogProtocol) -> None:
@@ -65,6 +65,10 @@ class RunHooks:
             print_comparison(comparison_folder)
         if faults:
             raise PartialFailure(f"{' '.join(dict.fromkeys(faults))} The other results were kept.")
+
+    def clean_up(self) -> None:
+        """Release the locks, and drop whatever was not published."""
+        self._cleanup.close()
 
     def _publish(self) -> dict[Path, Path | None]:
         """For each folder, where its earlier results went, if they were kept."""

@@ -12,7 +12,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from nanselect.errors import InputError, unknown
-from nanselect.workflow.hooks import PartialFailure
+from nanselect.workflow.hooks import PartialFailure, RunHooks
 
 EXPLAINED = (InputError, PartialFailure, OSError, MissingConfigException, YAMLError, OmegaConfBaseException)
 
@@ -25,6 +25,10 @@ class PlainErrorSession(KedroSession):
             if (message := _explain(error, kwargs.get("pipeline_names") or [])) is None:
                 raise
             raise click.ClickException(" ".join(message.split())) from error
+        finally:
+            for hook in project.settings.HOOKS:
+                if isinstance(hook, RunHooks):
+                    hook.clean_up()  # Kedro calls no hook on Ctrl-C
 
 
 def _explain(error: BaseException | None, pipeline_names: list[str]) -> str | None:
