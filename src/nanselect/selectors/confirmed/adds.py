@@ -17,11 +17,11 @@ from nanselect.selectors.confirmed.significance import ScoreTest
 from nanselect.selectors.confirmed.terms import Terms
 
 MIN_SHORTLIST = 50
-MAX_SHORTLIST = 600
+MAX_SHORTLIST = 600  # filling the gaps costs the cube of this
 MAX_SHORTLIST_CELLS = 3_000_000  # each becomes about ten terms, of which two copies are held
 FIRST_SHARE = 0.7  # of a shortlist goes to columns that are related alone; the rest, to those that help these
 MIN_SLAB = 20.0  # an effect worth confirming is at least about 4.5 standard errors, the root of this
-N_CHECKED_TERMS = 3
+N_CHECKED_TERMS = 3  # of a claim's likeliest; each is charged for its share, so more would only cost time
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,8 @@ def _shortlist(sample: Sample, known: np.ndarray, ordered: np.ndarray) -> np.nda
 
 def _check(claim: Claim, design: Design, known: np.ndarray, draws: Draws, gaps: np.ndarray) -> float:
     """A p-value for the claim given the other terms, which trusts neither normal errors nor the filled gaps."""
-    terms, sample = design.terms, design.sample
+    terms = design.terms
+    sample = design.sample
     is_own = terms.involve(claim.columns)
     others = draws.typical_set()
     others = others[~is_own[others]]
@@ -118,9 +119,8 @@ def _check(claim: Claim, design: Design, known: np.ndarray, draws: Draws, gaps: 
 
 def _on_observed_cells(terms: Terms, observed: np.ndarray) -> np.ndarray:
     """Each term with its gaps put at 0, unless it is the absence itself."""
-    return Terms.of(
-        np.where(observed | terms.is_absence[:, None], terms.values, np.float32(np.nan)), terms.owner, 1
-    ).values
+    with_gaps = np.where(observed | terms.is_absence[:, None], terms.values, np.float32(np.nan))
+    return Terms.of(with_gaps, terms.owner, 1).values
 
 
 def _mean_doubts(claims: list[Claim]) -> np.ndarray:

@@ -14,7 +14,7 @@ from nanselect.targets.base import Target
 
 MAX_ROWS = 20_000  # enough to show a correlation of 0.04, and it keeps the tests a small part of a run
 BLOCK_CELLS = 1 << 18  # the terms of a block stay in the processor's cache
-TREND_DEGREE = 3
+TREND_DEGREE = 3  # slower drift than this is taken out; faster is left to the autoregression
 ADJUSTING_SHARE = 0.25  # of the rows' degrees of freedom that the given columns may take
 
 

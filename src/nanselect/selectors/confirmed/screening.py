@@ -10,7 +10,7 @@ from nanselect.stats.pairs import screen_pairs
 
 MAX_PAIR_ROWS = 2000
 MAX_PAIR_PRODUCTS = 2e10  # rows times columns squared: about half a second
-N_PAIRS = 10
+N_PAIRS = 10  # whose columns join the shortlist
 
 
 def leading_columns(sample: Sample, residual: np.ndarray) -> np.ndarray:

@@ -15,8 +15,9 @@ from nanselect.selectors.confirmed.tails import tail_factors, unit_length
 
 NEGLIGIBLE = 1e-4  # a share of a sum of squares that float32 cannot tell from none
 N_VARIANCE_BINS = 5
-ROWS_PER_VARIANCE_BIN = 20
+ROWS_PER_VARIANCE_BIN = 20  # enough to know a variance to about a third
 MIN_VARIANCE_SHARE = 0.05  # of the mean variance, so that a bin without a rare outcome is not taken as exact
+MAX_LEVERAGE = 0.9  # a term that lies within one unit leaves no error there to be scaled up
 SMALLEST_P = 1e-300
 
 
@@ -122,6 +123,6 @@ def _excess_variance(columns: np.ndarray, errors: np.ndarray, units: Units) -> n
     leverage = units.sums(columns**2)
     scores = columns * (errors - slope * columns)
     # A unit pulls the slope toward itself, which hides that share of its error.
-    cross_products = (units.sums(scores) ** 2 - units.sums(scores**2)) / np.maximum(1 - leverage, 0.1)
+    cross_products = (units.sums(scores) ** 2 - units.sums(scores**2)) / (1 - np.minimum(leverage, MAX_LEVERAGE))
     variance = np.maximum(1 - slope[:, 0] ** 2, NEGLIGIBLE) / columns.shape[1]
     return np.maximum(cross_products.sum(axis=1) / variance, 0)

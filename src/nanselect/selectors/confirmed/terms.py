@@ -15,7 +15,7 @@ from nanselect.stats.scaling import Scaling
 N_QUANTILES = 4096  # normal scores are looked up at this resolution, which also bounds them at 3.7
 NORMAL_SCORES = ndtri((np.arange(N_QUANTILES) + 0.5) / N_QUANTILES).astype(np.float32)
 ABSENCE_SHARE = 0.15  # a column more often matters by its value than by its absence
-MAX_CODES = 64
+MAX_CODES = 64  # as many as a text column has levels
 
 Curve = Callable[[np.ndarray], np.ndarray]
 
