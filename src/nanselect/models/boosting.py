@@ -11,7 +11,10 @@ from nanselect.models.training import Training
 from nanselect.targets.survival import Survival
 
 ROUNDS = 30
-SETTINGS: dict[str, float | str] = {"max_depth": 4, "learning_rate": 0.3, "max_bin": 64, "nthread": 1}
+SETTINGS: dict[str, float | str] = {"max_depth": 4, "learning_rate": 0.3, "nthread": 1}
+# Between these, the square root of the rows. On a small table more bins only cost time.
+MIN_BINS = 32
+MAX_BINS = 64
 
 
 def fit_boosting(training: Training) -> Trees:
@@ -28,7 +31,8 @@ def boosting_outputs(training: Training, values: np.ndarray) -> np.ndarray:
 
 
 def _train(training: Training) -> xgboost.Booster:
-    settings = SETTINGS | {"seed": training.seed}
+    n_bins = int(np.clip(np.sqrt(len(training.values)), MIN_BINS, MAX_BINS))
+    settings = SETTINGS | {"max_bin": n_bins, "seed": training.seed}
     if isinstance(training.target, Survival):
         risk_sets = training.target.risk_sets(training.weights)
 
