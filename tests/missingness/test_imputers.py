@@ -43,3 +43,15 @@ def test_deletion_uses_the_complete_rows_or_says_that_there_are_none():
     np.testing.assert_allclose(selector.fit(GAPPY, y).scores_, expected)
     with pytest.raises(InputError, match="leaves no rows"):
         selector.fit(simulate_missing(TRUTH, 0.7, random_state=0), y)
+
+
+def test_a_neural_imputer_ignores_the_callers_torch_defaults():
+    import torch
+
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.device("meta"):
+            filled = impute(GAPPY, "dae", seed=0)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert error(filled) < 0.7

@@ -4,6 +4,7 @@ import io
 import json
 from dataclasses import dataclass, fields
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -58,8 +59,16 @@ class FittedModel:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "FittedModel":
-        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-            arrays = dict(archive)
+        try:
+            with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+                return cls._from_archive(dict(archive))
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, BadZipFile) as error:
+            raise InputError("The stored model is not one that a run wrote.") from error
+
+    @classmethod
+    def _from_archive(cls, arrays: dict[str, np.ndarray]) -> "FittedModel":
         header = json.loads(arrays["header"].tobytes())
         kinds = {predictor.kind: predictor for predictor in STORABLE}
         if header["format_version"] > FORMAT_VERSION or header["kind"] not in kinds:
