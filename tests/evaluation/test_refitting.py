@@ -12,11 +12,12 @@ from nanselect.errors import InputError
 from nanselect.evaluation.design import fit_statistics, split_study
 from nanselect.evaluation.experiment import Experiment
 from nanselect.evaluation.fitting import Scoring, predict_subset
-from nanselect.evaluation.headline import Resampling, find_headline
+from nanselect.evaluation.headline import find_headline
 from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Grid, predict_study
 from nanselect.evaluation.rankings import Method, rank_study
 from nanselect.evaluation.refitting import fit_model, refit_winner
+from nanselect.evaluation.resampling import Resampling
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import AS_IS
 from nanselect.models.fitted import FittedModel

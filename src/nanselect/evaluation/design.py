@@ -8,7 +8,7 @@ from nanselect.errors import InputError
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import Masks, Scenario, hide_packed
 from nanselect.models.inputs import Statistics
-from nanselect.preprocessing.folds import Fold, make_folds
+from nanselect.stats.folds import Fold, make_folds
 from nanselect.stats.rows import sample_rows
 
 MIN_ROWS = 10

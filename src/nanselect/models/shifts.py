@@ -13,6 +13,7 @@ RESCALING_DISTANCE = 0.2
 RESCALING = 2
 KOLMOGOROV = 2.2  # the test's critical value at 1 in 10,000, since a selection has many columns
 ALARM_LEVEL = 1e-4
+FAR_TAILS = 10  # a long tail passes its old end now and then, but seldom by this many times its length
 MIN_REPEATS = 3  # fewer equal values are as likely to be one subject's, or a rounding
 
 
@@ -59,10 +60,9 @@ def _new_code(known: np.ndarray, n_known: int, values: np.ndarray) -> float | No
     rest = values[values != distinct[best]]
     if len(rest) and _has_moved(known, n_known, rest):
         return None  # the whole column has moved, and this value with it
-    # A long upper tail passes its old end now and then, so a lone value must be far out on a side that had none.
     median = known[len(known) // 2]
     tail = known[-1] - median if distinct[best] > median else median - known[0]
-    is_far = distances[best] > max(3 * tail, known[-1] - known[0]) and counts[best] >= len(outside) / 3
+    is_far = distances[best] > max(FAR_TAILS * tail, known[-1] - known[0]) and counts[best] >= len(outside) / 3
     # The chance that, among all the rows, those with this value would all be new ones.
     is_frequent = (len(values) / (len(values) + n_known)) ** counts[best] < ALARM_LEVEL
     return float(distinct[best]) if is_far or (is_frequent and counts[best] >= MIN_REPEATS) else None

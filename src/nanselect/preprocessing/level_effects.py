@@ -11,8 +11,8 @@ import pandas as pd
 from pandas.api import types
 
 from nanselect.preprocessing.encoding import MAX_LEVELS, level_codes, level_counts
-from nanselect.preprocessing.folds import time_blocks
 from nanselect.preprocessing.user_input import Table
+from nanselect.stats.folds import time_blocks
 from nanselect.targets.base import Target
 
 FEW_LEVELS = 12  # this many indicators, such as one a month, cannot overfit much, however few the rows
