@@ -93,10 +93,11 @@ def test_a_loaded_model_predicts_in_the_targets_units_from_an_untidy_frame(tmp_p
     new, truth = make_frame(500, 1)
     untidy = new[["shop", "colour", "dose"]].assign(colour=new["colour"].str.upper(), dose=new["dose"].astype(str))
     untidy.loc[0, ["shop", "colour"]] = "never seen"
-    predicted = load_model(saved(model, tmp_path)).predict(untidy)
+    with pytest.warns(UserWarning, match="never seen"):
+        predicted = load_model(saved(model, tmp_path)).predict(untidy)
     np.testing.assert_allclose(predicted[1:], model.predict(new)[1:])
     assert np.mean((predicted - truth["amount"]) ** 2) < 0.35 * truth["amount"].var()
-    for row in range(0, 100, 3):  # alone, a row with a gap is a column of no type
+    for row in new.isna().idxmax():  # in a lone row, a gap is a column of no type
         assert model.predict(new.iloc[[row]]) == pytest.approx(model.predict(new)[row])
 
 
@@ -165,3 +166,13 @@ def test_predicted_classes_have_the_targets_own_type(tmp_path, labels):
     model = load_model(saved(study(frame, y), tmp_path))
     assert list(map(repr, model.classes_.tolist())) == list(map(repr, labels))
     assert np.mean(model.predict(frame) == y.to_numpy()) > 0.7
+
+
+def test_a_new_code_is_named_and_can_be_declared_missing():
+    frame, targets = make_frame(300, 0)
+    model = study(frame, targets["amount"])
+    coded = frame.fillna({"dose": -999})
+    with pytest.warns(UserWarning, match="'dose' holds -999"):
+        model.predict(coded)
+    assert any("missing=-999" in line for line in model.apply(RawTable(coded)).checks["warnings"])
+    np.testing.assert_allclose(model.apply(RawTable(coded), ["-999"]).predictions["prediction"], model.predict(frame))

@@ -4,7 +4,7 @@ import hashlib
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,7 +19,7 @@ from nanselect.models.stored_selection import ModelCard, StoredColumn, StoredSel
 from nanselect.tables.dates import days_since_1970
 from nanselect.tables.names import listing, match_names
 from nanselect.tables.raw import RawTable, as_frame
-from nanselect.tables.repair.repairs import replay_repairs
+from nanselect.tables.repair.repairs import RepairedTable, replay_repairs
 from nanselect.tables.repair.steps import Step
 
 MODEL_FILE = "model.npz"
@@ -122,7 +122,9 @@ class StoredModel:
         if lacking and not reason:
             reason = f"The model was adjusted for {listing(lacking)}, which the table lacks."
         columns = selection.columns + ([] if reason else selection.adjusting)
-        frame, lines = self._repaired(raw, columns, missing)
+        repaired = self._repaired(raw, columns, missing)
+        frame = repaired.frame
+        lines = list(repaired.notes)
         for shift in gap_shift, value_shift:
             lines += filter(None, (shift(column, selection.rows, frame[column.name]) for column in columns))
         checks = {
@@ -143,24 +145,22 @@ class StoredModel:
             raise InputError(f"There is no model to predict with. {self.selection.why_no_model}")
         return self.selection.model, self.fitted
 
-    def _repaired(
-        self, raw: RawTable, columns: list[StoredColumn], missing: Sequence[str] = ()
-    ) -> tuple[pd.DataFrame, list[str]]:
+    def _repaired(self, raw: RawTable, columns: list[StoredColumn], missing: Sequence[str] = ()) -> RepairedTable:
         if not columns:
-            return raw.frame[[]], list(raw.notes)
+            return RepairedTable(raw.frame[[]], raw.notes, {})
         steps = {column.name: cast(Step, column.repair) for column in columns}
         repaired = replay_repairs(raw, steps, self.selection.format_version, missing)
         frame = repaired.frame.apply(lambda cells: cells.sparse.to_dense() if hasattr(cells, "sparse") else cells)
-        return frame, list(repaired.notes)
+        return replace(repaired, frame=frame)
 
     def _checked_scores(self, table: Any) -> np.ndarray:
         self._parts()
         columns = self.selection.columns + self.selection.adjusting
-        frame = self._repaired(RawTable(as_frame(table)), columns)[0]
-        for column in columns:
-            if line := value_shift(column, self.selection.rows, frame[column.name]):
-                warnings.warn(line, stacklevel=3)
-        return self._scores(frame)
+        repaired = self._repaired(RawTable(as_frame(table)), columns)
+        shifts = [value_shift(column, self.selection.rows, repaired.frame[column.name]) for column in columns]
+        for line in filter(None, [*repaired.doubts, *shifts]):
+            warnings.warn(line, stacklevel=3)
+        return self._scores(repaired.frame)
 
     def _scores(self, repaired: pd.DataFrame) -> np.ndarray:
         card, fitted = self._parts()
