@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from nanselect.preprocessing.folds import Fold, make_folds
+from nanselect.selectors.neural.rows import THIN_CLASS
 from nanselect.selectors.probe import predict, probe_inputs
 from nanselect.selectors.problem import Problem, Ranking
+from nanselect.stats.folds import Fold, make_folds
 from nanselect.stats.matrices import dense, ratio
 from nanselect.stats.rows import group_sums, row_hashes
 from nanselect.stats.scaling import standardised
@@ -57,8 +58,11 @@ def recommended_place(sizes: Sequence[int] | np.ndarray, gains: np.ndarray, nois
     best = gains.max(axis=-1, keepdims=True).clip(0)
     lead = gains - gains[..., usual, None]
     at_worst = lead - CONFIDENCE * noise[..., usual, :]
-    is_enough = (lead >= -TOLERANCE * best) & (at_worst >= -MARGIN * best)
-    passes = np.where(np.arange(len(sizes)) > usual, at_worst > TOLERANCE * best, is_enough)
+    # One of ten sizes is often lucky alone, so each is tested together with the next.
+    places = np.arange(len(sizes))
+    with_next = (at_worst + at_worst[..., np.minimum(places + 1, usual)]) / 2
+    is_enough = (lead >= -TOLERANCE * best) & (with_next >= -MARGIN * best)
+    passes = np.where(places > usual, at_worst > TOLERANCE * best, is_enough)
     return fewest_within_noise(np.where(passes, gains, -np.inf), TOLERANCE * best)
 
 
@@ -102,6 +106,7 @@ def size_curve(problem: Problem, rank: Callable[[Problem], Ranking]) -> SizeCurv
     rng = np.random.default_rng(problem.seed)
     problem, folds = _folds_of_distinct_rows(problem)
     weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
+    weights = _balanced(problem, weights)
     outputs = _outputs(problem, weights, rng)
     predictions = []
     scored = []
@@ -160,6 +165,13 @@ def _folds_of_distinct_rows(problem: Problem) -> tuple[Problem, list[Fold]]:
     folds = make_folds(len(rows), INNER_FOLDS, problem.seed, classes=strata, groups=pd.factorize(twins[rows])[0])
     weighted = replace(problem, weights=None if (weights == 1).all() else weights)
     return weighted, [(rows[train], rows[test]) for train, test in folds]
+
+
+def _balanced(problem: Problem, weights: np.ndarray) -> np.ndarray:
+    """Weights under which every class counts alike. Otherwise the few rare rows that are easy would set the size."""
+    if not problem.n_classes:
+        return weights
+    return weights / (np.bincount(problem.y, weights) + THIN_CLASS * weights[weights > 0].min())[problem.y]
 
 
 def _outputs(problem: Problem, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -46,7 +46,7 @@ def prepare(problem: Problem, weights: np.ndarray, settings: Hyperparameters, ru
     signal = target.signal(weights)
     screening = Screening.of(columns, target, weights, problem.groups)
     strength = screening.strength.copy()
-    partners = hidden_partners(columns, signal, strength, runtime.rng) if supervised else np.empty(0, dtype=int)
+    partners = hidden_partners(problem, signal, strength, runtime.rng) if supervised else np.empty(0, dtype=int)
     entrants = np.union1d(strongest(problem, strength, settings.max_columns), partners)
 
     extras = screening if supervised else Screening.none(columns.n_columns)

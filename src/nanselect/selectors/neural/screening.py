@@ -10,6 +10,7 @@ from scipy import sparse
 
 from nanselect.preprocessing.columns import Columns
 from nanselect.selectors.neural.activity import activity, numeric_blocks
+from nanselect.selectors.problem import Problem
 from nanselect.stats.association import ChiSquared
 from nanselect.stats.information import g_test
 from nanselect.stats.matrices import ratio
@@ -22,7 +23,8 @@ TREND_SHARE = 0.4  # of a column's strength; the rest is the binned test, which 
 CURVE = 10.0  # a column is curved when the binned test finds this many times what a straight line does
 MAX_DENSE_CELLS = 50_000_000
 MIN_SHORTLIST = 2000
-PAIR_ROWS = range(200, 1001)  # fewer could hardly prove a pair among so many; of more, a sample is screened
+MIN_PAIR_ROWS = 200  # fewer could hardly prove a pair among so many
+MAX_PAIR_ROWS = 1000
 MAX_PAIR_COLUMNS = 10_000  # the screen's cost grows with the square of the columns
 MAX_PAIRS = 10
 PLAIN_SIGHT = 100  # among this few columns the network finds a pair without a screen
@@ -92,13 +94,17 @@ def doubt(strength: np.ndarray) -> np.ndarray:
     return np.sort(credit)[-LEADERS:].mean() / credit
 
 
-def hidden_partners(columns: Columns, signal: np.ndarray, strength: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def hidden_partners(problem: Problem, signal: np.ndarray, strength: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The numeric columns of pairs whose product predicts `signal`, though one of the two says nothing alone."""
+    columns = problem.columns
     numeric = np.flatnonzero(columns.levels == 0)
-    if columns.n_rows < PAIR_ROWS[0] or len(numeric) <= PLAIN_SIGHT:
+    rows = rng.permutation(columns.n_rows)
+    if problem.groups is not None:
+        rows = rng.permutation(rows[np.unique(problem.groups[rows], return_index=True)[1]])  # one for each subject
+    if len(rows) < MIN_PAIR_ROWS or len(numeric) <= PLAIN_SIGHT:
         return np.empty(0, dtype=int)
+    rows = np.sort(rows[:MAX_PAIR_ROWS])
     screened = np.sort(numeric[np.argsort(-strength[numeric], kind="stable")[:MAX_PAIR_COLUMNS]])
-    rows = np.sort(rng.permutation(columns.n_rows)[: PAIR_ROWS[-1]])
     sample = columns if len(rows) == columns.n_rows else columns.rows(rows)
     values = np.vstack([activity(block, np.ones(len(rows))) for _, block in numeric_blocks(sample, screened)])
     # One random contrast stands for many classes, as each would cost a screen of its own.
