@@ -1,11 +1,7 @@
 """Rankings by the order in which columns enter a linear model as its penalty is relaxed."""
 
-import warnings
-
 import numpy as np
 from scipy.linalg import orth
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import enet_path
 
 from nanselect.selectors.base import WITH_SURVIVAL
 from nanselect.selectors.embedded.inputs import Inputs
@@ -14,9 +10,9 @@ from nanselect.selectors.options import Tunable, number
 from nanselect.selectors.problem import Problem, Ranking
 
 PATH = np.geomspace(1, 1e-3, 70)[1:]  # penalties, as shares of the one at which the first column enters
-TOLERANCE = 1e-5
+MAX_GRAM_INPUTS = 500  # up to here, one product of all inputs costs less than a pass over the rows at each penalty
 MAX_REWEIGHTINGS = 10
-LEAST_WEIGHT = 1e-3  # stands for no penalty at all, which scaling a column cannot give
+LEAST_WEIGHT = 1e-3  # in place of no penalty at all, under which similar columns' coefficients could drift
 
 
 class LassoSelector(Tunable):
@@ -57,15 +53,10 @@ class LassoSelector(Tunable):
         if self.alpha is not None:
             number("alpha", self.alpha, 1e-12, np.inf)
 
-    def _solve(self, X: np.ndarray, Y: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
-        """Coefficients by (input, output) at the penalty `alpha`, searching from `start`."""
-        y, first = (Y[:, 0], start[:, 0]) if Y.shape[1] == 1 else (Y, start.T)
-        # Which columns are in the model settles long before their coefficients' last digits do.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            path = enet_path(
-                X, y, l1_ratio=self._sparse_share(), alphas=[alpha], coef_init=first, tol=TOLERANCE, random_state=0
-            )
-        return path[1].T.reshape(start.shape)
+    def _solve(self, gram: np.ndarray, products: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
+        """Coefficients by (output, input) at the penalty `alpha`, searching from `start`."""
+        penalty = alpha * self._sparse_share()
+        return _descend(gram, products, np.full(len(gram), penalty), alpha - penalty, start)
 
     def _sparse_share(self) -> float:
         """The share of the penalty that keeps columns out."""
@@ -74,9 +65,9 @@ class LassoSelector(Tunable):
     def _rank(self, problem: Problem) -> Ranking:
         problem = without_idle_levels(problem)
         inputs = Inputs.of(problem, standardise=True, dtype=np.float64, gap=0)
-        X, Y = _regression(inputs)
-        coefficients = np.zeros((X.shape[1], Y.shape[1]))
-        pull = np.linalg.norm(X.T @ Y, axis=1) / len(X) / self._sparse_share()
+        regression = _Regression(*_matrices(inputs))
+        coefficients = np.zeros_like(regression.products)
+        pull = np.linalg.norm(regression.products, axis=0) / self._sparse_share()
         alphas = PATH * max(pull.max(), 1e-12)
         if self.alpha is not None:
             alphas = np.r_[alphas[alphas > self.alpha], self.alpha]
@@ -85,12 +76,13 @@ class LassoSelector(Tunable):
         for alpha in alphas:
             # Only inputs that pull harder than the penalty can enter, so the solver is given just those.
             solved = np.zeros(len(pull), dtype=bool)
-            while (working := solved | coefficients.any(axis=1) | (pull > alpha)).sum() > solved.sum():
-                part = np.asfortranarray(X[:, working])
-                solved = working
-                coefficients[working] = self._solve(part, Y, alpha, coefficients[working])
-                pull = np.linalg.norm(X.T @ (Y - part @ coefficients[working]), axis=1) / len(X) / self._sparse_share()
-            strength = inputs.by_column((coefficients**2).sum(axis=1))
+            while (is_working := solved | coefficients.any(axis=0) | (pull > alpha)).sum() > solved.sum():
+                solved = is_working
+                working = np.flatnonzero(is_working)
+                products, start = (part.take(working, axis=1) for part in (regression.products, coefficients))
+                coefficients[:, working] = found = self._solve(regression.gram(working), products, alpha, start)
+                pull = regression.pull(working, found) / self._sparse_share()
+            strength = inputs.by_column((coefficients**2).sum(axis=0))
             # Among columns that enter at one step, the stronger goes first.
             entered = np.where(
                 strength > 1e-20, np.where(entered > 0, entered, alpha * (1 + 0.01 * np.tanh(strength))), 0
@@ -157,20 +149,51 @@ class SCADSelector(LassoSelector):
         super()._check_options()
         number("gamma", self.gamma, 2, 1000)
 
-    def _solve(self, X: np.ndarray, Y: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
+    def _solve(self, gram: np.ndarray, products: np.ndarray, alpha: float, start: np.ndarray) -> np.ndarray:
         coefficients = start
-        weight = np.full((len(start), 1), np.inf)
+        weight = np.full(len(gram), np.inf)
         for _ in range(MAX_REWEIGHTINGS):
-            slope = (self.gamma - np.linalg.norm(coefficients, axis=1, keepdims=True) / alpha) / (self.gamma - 1)
+            slope = (self.gamma - np.linalg.norm(coefficients, axis=0) / alpha) / (self.gamma - 1)
             previous = weight
             weight = np.clip(slope, LEAST_WEIGHT, 1)
             if np.abs(weight - previous).max() < LEAST_WEIGHT:
                 break
-            coefficients = super()._solve(X / weight.T, Y, alpha, coefficients * weight) / weight
+            coefficients = _descend(gram, products, alpha * weight, 0.0, coefficients)
         return coefficients
 
 
-def _regression(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+class _Regression:
+    """The covariances among inputs `X`, and of outputs `Y` with them."""
+
+    def __init__(self, X: np.ndarray, Y: np.ndarray) -> None:
+        self.X = X
+        self.products = Y.T @ X / len(X)
+        self.whole_gram = X.T @ X / len(X) if X.shape[1] <= MAX_GRAM_INPUTS else None
+
+    def gram(self, working: np.ndarray) -> np.ndarray:
+        if self.whole_gram is not None:
+            return self.whole_gram[working].take(working, axis=1)
+        part = self.X[:, working]
+        return part.T @ part / len(part)
+
+    def pull(self, working: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        """The size of every input's covariance with the residuals of a model of the `working` ones."""
+        if self.whole_gram is not None:
+            explained = coefficients @ self.whole_gram[working]
+        else:
+            explained = (coefficients @ self.X[:, working].T / len(self.X)) @ self.X
+        return np.linalg.norm(self.products - explained, axis=0)
+
+
+def _descend(
+    gram: np.ndarray, products: np.ndarray, penalties: np.ndarray, ridge: float, start: np.ndarray
+) -> np.ndarray:
+    from nanselect.selectors.embedded.descent import descend
+
+    return descend(gram, products, penalties, float(ridge), start)
+
+
+def _matrices(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     """Inputs and outputs with the weights folded in, and with all that the kept columns explain taken out."""
     problem = inputs.problem
     X = inputs.values
