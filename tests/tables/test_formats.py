@@ -116,6 +116,8 @@ SURVEY = {
     "age": ([34, 51, 98, 67, 97, 23, 45, 80], {97: "97 plu", 98: "zub"}),
     "region": ([1, 2, 3, 4, 1, 2, 5, 4], {1: "Aro", 2: "Bel", 3: "Cas", 4: "Dun", 5: "quoz"}),
     "health": ([1, 2, 3, 4, 1, 2, 3, 1], {1: "Poor", 2: "Fair", 3: "Good", 4: "Don't know"}),
+    "days": ([3, 88, 12, 30, 99, 5, 88, 7], {88: "None", 99: "quoz"}),
+    "pain": ([1, 2, 3, 4, 1, 2, 3, 1], {1: "None", 2: "Mild", 3: "Severe", 4: "quoz"}),
     "voted": ([1, 2, 1, 2, 9, 1, 1, 2], {1: "ja", 2: "ne", 9: "quoz"}),
 }
 
@@ -129,10 +131,13 @@ def test_value_labels_show_gaps_scales_and_categories(tmp_path, suffix):
     assert read_table(path).astype(object).fillna(0).to_dict("list") == {
         "view": [1, 2, 3, 4, 5, 0, 0, 3],
         "age": [34, 51, 0, 67, 97, 23, 45, 80],
-        "region": ["Aro", "Bel", "Cas", "Dun", "Aro", "Bel", 0, "Dun"],
+        "region": ["Aro", "Bel", "Cas", "Dun", "Aro", "Bel", "quoz", "Dun"],
         "health": [1, 2, 3, 0, 1, 2, 3, 1],
+        "days": [3, 0, 12, 30, 0, 5, 0, 7],
+        "pain": [1, 2, 3, 0, 1, 2, 3, 1],
         "voted": ["ja", "ne", "ja", "ne", 0, "ja", "ja", "ne"],
     }
+    assert read_table(path).days.count() == 7
     overridden = read_table(path, verbatim="view", numbers="region", text="health")
     assert overridden.iloc[5, [0, 2, 3]].tolist() == [8, 2, "Fair"]
 

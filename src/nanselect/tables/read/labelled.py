@@ -14,6 +14,7 @@ from nanselect.tables.names import fold, listing, match_names, tidy
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.raw import RawTable
 from nanselect.tables.read.source import Source, check_shape
+from nanselect.tables.repair.classes import NOTHING
 from nanselect.tables.repair.sentinels import SCALE_CODES, SURVEY_CODES
 
 Labels = Mapping[Any, str]
@@ -76,14 +77,14 @@ def _follow_labels(
         for name, labels in labelled.items()
         if name in as_numbers or (name not in as_text and _is_scale(answers[name], labels, measures.get(name)))
     }
-    # A label that is off the scale in one question is a gap in all of them.
-    gap_labels = {label for name in scales for code, label in labelled[name].items() if code not in answers[name]}
-    gap_labels |= {label for labels in labelled.values() for label in labels.values() if NO_ANSWER.search(fold(label))}
+    off_scale = {label for name in scales for code, label in labelled[name].items() if code not in answers[name]}
     columns: dict[int, Any] = {}
     blanked: dict[str, list[str]] = {}
     for name, labels in labelled.items():
-        gaps = [code for code, label in labels.items() if label in gap_labels]
-        column = frame[name].mask(frame[name].isin(gaps))
+        # In a count, a code such as 88 may stand for "None".
+        zeros = [code for code in labels if name in scales and code in LONG_CODES and fold(labels[code]) in NOTHING]
+        gaps = [code for code in _gap_codes(labels, off_scale, name in scales) if code not in zeros]
+        column = frame[name].mask(frame[name].isin(gaps)).mask(frame[name].isin(zeros), 0)
         if held := [labels[code] for code in gaps if (frame[name] == code).any()]:
             blanked[name] = held
         if name not in scales:
@@ -100,11 +101,25 @@ def _follow_labels(
     return RawTable(replace_columns(frame, columns), notes, decimal=".")
 
 
+def _is_code(code: float) -> bool:
+    return code < 0 or code in SCALE_CODES or code in LONG_CODES
+
+
+def _gap_codes(labels: Labels, off_scale: set[str], is_scale: bool) -> list[float]:
+    """A label that is off the scale in one question is a gap in others too, unless it has an answer's place there."""
+    last = max((code for code, label in labels.items() if label not in off_scale), default=np.inf)
+    return [
+        code
+        for code, label in labels.items()
+        if NO_ANSWER.search(fold(label)) or (label in off_scale and (_is_code(code) or (is_scale and code > last)))
+    ]
+
+
 def _answers(column: pd.Series, labels: Labels) -> set[float]:
     """The column's values and labelled codes, without the codes that would be off its scale."""
     values = {*column.dropna().unique(), *labels}
     # A label with a figure, such as "97 or more", is an answer.
-    coded = {code for code, label in labels.items() if code < 0 or code in SCALE_CODES or code in LONG_CODES}
+    coded = set(filter(_is_code, labels))
     coded -= {code for code in coded if re.search(r"\d", re.sub(rf"^{code:g}[.:)] ", "", labels[code]))}
     answers = values - coded
     while joined := {code for code in coded - answers - LONG_CODES if {code - 1, code + 1} & answers}:
@@ -125,7 +140,13 @@ def _is_scale(answers: set[float], labels: Labels, measure: str | None) -> bool:
     if measure == "nominal":  # which is also what SPSS calls any short scale until it is told otherwise
         return all(graded_ends)
     only_ends_named = 2 * unnamed >= len(named)
-    return only_ends_named or any(graded_ends) or _are_mirrored(named) or _are_bands(named)
+    return (
+        only_ends_named
+        or any(graded_ends)
+        or sum(bool(DEGREE.search(label)) for label in named) > 1
+        or _are_mirrored(named)
+        or _are_bands(named)
+    )
 
 
 def _are_mirrored(labels: list[str]) -> bool:

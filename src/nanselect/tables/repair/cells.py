@@ -17,7 +17,7 @@ ROUTINE = ("marked", "bounded", "respelled")
 DOUBTFUL = ("unreadable", "unseen")
 CHANGE_NOTES = {
     "marked": "Took {cells} in {columns} to be missing: {examples}. Override with verbatim=COLUMN.",
-    "bounded": "Placed {cells} in {columns} just beyond their limit: {examples}. Override with text=COLUMN.",
+    "bounded": "Placed {cells} in {columns} just beyond the limit: {examples}. Override with text=COLUMN.",
     "unreadable": "Could not read {cells} in {columns}, and left gaps: {examples}. To keep them, use text=COLUMN.",
     "respelled": "Matched {cells} in {columns} to a commoner spelling: {examples}. Override with verbatim=COLUMN.",
     "unseen": "Found {cells} in {columns} with categories not seen before: {examples}.",
