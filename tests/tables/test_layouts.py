@@ -175,6 +175,8 @@ def test_a_geo_series_matrix(read, study):
     assert frame[target].tolist() == labels
     np.testing.assert_array_equal(frame.age, [np.nan, *range(41, 52)])
     assert_values(frame, table)
+    with pytest.raises(InputError, match="damaged"):
+        read(text.replace("ID_REF\t", ""))
     assert "source_name_ch1" in read(text, target="source_name_ch1")
 
 

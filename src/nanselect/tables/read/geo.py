@@ -41,7 +41,9 @@ def read_series_matrix(source: Source, wanted: Collection[str]) -> RawTable:
             matrix = pd.read_csv(text, sep="\t", skiprows=n_above, nrows=n_values, dtype={0: "str"})
         except pd.errors.ParserError as error:
             raise InputError(f"The series matrix is damaged: {str(error).strip()}") from None
-    turned = turn(RawTable(matrix, decimal="."))
+    if matrix.shape[1] < 2 or not isinstance(matrix.index, pd.RangeIndex):  # pandas made an index of a surplus cell
+        raise InputError("The series matrix is damaged: its header does not match its rows.")
+    turned = turn(RawTable(matrix, decimal="."), range(1, matrix.shape[1]))
     fields = _fields([row for row in described if len(row) == matrix.shape[1]], turned.frame.iloc[:, 0], wanted)
     frame = pd.concat([fields, turned.frame.iloc[:, 1:]], axis=1)
     note = f"Read a GEO series matrix of {len(frame):,} samples, and turned it."
