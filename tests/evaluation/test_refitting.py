@@ -22,7 +22,8 @@ from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import AS_IS
 from nanselect.models.fitted import FittedModel
 from nanselect.models.registry import MODELS
-from nanselect.models.stored_model import load_model
+from nanselect.models.stored_model import StoredModel, load_model
+from nanselect.models.stored_selection import StoredSelection
 from nanselect.tables.audit.roles import audit_table
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.raw import RawTable
@@ -176,3 +177,10 @@ def test_a_new_code_is_named_and_can_be_declared_missing():
         model.predict(coded)
     assert any("missing=-999" in line for line in model.apply(RawTable(coded)).checks["warnings"])
     np.testing.assert_allclose(model.apply(RawTable(coded), ["-999"]).predictions["prediction"], model.predict(frame))
+
+
+def test_a_selection_of_no_columns_applies_and_says_why_it_cannot_predict():
+    selection = StoredSelection(target="y", task="regression", selector="confirmed", rows=10, columns=[])
+    applied = StoredModel.without_model(selection, "No column was chosen.").apply(RawTable(make_frame(5, 0)[0]))
+    assert applied.selected.shape == (5, 0)
+    assert applied.checks["warnings"] == ["There are no predictions. No column was chosen."]

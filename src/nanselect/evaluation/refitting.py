@@ -75,7 +75,7 @@ def refit_winner(
         fitted = _calibrated(fitted, experiment, winner, headline.k, (model, grid.metric, scaling), run)
     if isinstance(fitted, Failure):
         return StoredModel.without_model(selection, f"Refitting {headline.classifier} failed: {fitted.message}")
-    is_text = steps.get(findings.target or "", {}).get("type") == "text"
+    is_text = findings.target in steps and steps[findings.target]["type"] == "text"
     classes = table.classes if is_text else _as_values(table.classes)
     return StoredModel.of(selection, fitted, headline.classifier, table.names[columns].tolist(), classes)
 

@@ -147,7 +147,7 @@ class StoredModel:
 
     def _repaired(self, raw: RawTable, columns: list[StoredColumn], missing: Sequence[str] = ()) -> RepairedTable:
         if not columns:
-            return RepairedTable(raw.frame[[]], raw.notes, {})
+            return RepairedTable(raw.frame[[]], raw.notes, steps={}, doubts=[])
         steps = {column.name: cast(Step, column.repair) for column in columns}
         repaired = replay_repairs(raw, steps, self.selection.format_version, missing)
         frame = repaired.frame.apply(lambda cells: cells.sparse.to_dense() if hasattr(cells, "sparse") else cells)

@@ -124,8 +124,8 @@ def grow_tree(
                     if gain > best and min(left_weight, weight - left_weight) >= min_leaf:
                         following = filled[step + 1]
                         best = gain
-                        best_column = np.int64(column)
-                        best_cut = GAP - 1 if following == GAP else (np.int64(current) + np.int64(following) - 1) // 2
+                        best_column = columns[n_picked - 1]
+                        best_cut = GAP - 1 if following == GAP else (current + following - 1) // 2
                         best_gaps_left = gaps_left == 1 if gap_weight > 0 else 2 * left_weight > weight
             for step in range(n_filled):
                 current = filled[step]
