@@ -25,9 +25,11 @@ plugins:
 nav:
   - Home: index.md
   - Using it:
+      - tutorial.md
       - running.md
       - files.md
       - predicting.md
+      - costs.md
       - library.md
       - selectors.md
       - production.md

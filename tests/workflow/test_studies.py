@@ -89,7 +89,10 @@ def test_sensitivity_runs_on_a_users_table(project):
     shapes = project.run("sensitivity", depths="1;2", widths="8;16", folds=2).read("sensitivity.csv")
     assert shapes[["depth", "width"]].to_numpy().tolist() == [[1, 8], [1, 16], [2, 8], [2, 16]]
     assert shapes["score"].min() > 0.7
-    assert shapes["difference"].tolist() == pytest.approx(shapes["score"] - shapes["score"].mean())
+    options = {"nnfs_paper": {"depth": 2, "width": 8}}
+    alone = project.run(selectors="nnfs_paper", selector_options=options, sizes=2, folds=2).read("summary.json")
+    assert shapes["score"][2] == pytest.approx(alone["uncorrected_score"])
+    assert (shapes["low"] <= shapes["difference"]).all() and (shapes["difference"] <= shapes["high"]).all()
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from scipy.stats import norm
 
-from nanselect.evaluation.headline import TAIL, Resampling
 from nanselect.evaluation.metrics import Weighting
 from nanselect.evaluation.predictions import Predictions
+from nanselect.evaluation.resampling import TAIL, Resampling
 from nanselect.evaluation.study_table import StudyTable
 
 MARGIN = 0.02  # a smaller difference in score counts as none

@@ -10,7 +10,7 @@ def answer_lines(summary: dict[str, Any], name: str | None = None) -> list[str]:
     low, high = summary["interval"]
     winner = f"by {summary['selector']} with {summary['classifier']}"
     lines = [
-        *summary.get("remarks", []),
+        *summary["remarks"],
         *(f"Warning: {warning}" for warning in summary["warnings"] if warning not in summary["failures"]),
         f"{name}: {summary['headline']}" if name else summary["headline"],
         f"Columns: {', '.join(summary['selected']) or 'none'}",
@@ -18,7 +18,7 @@ def answer_lines(summary: dict[str, Any], name: str | None = None) -> list[str]:
     ]
     if "cost" in summary:
         lines.append(f"Cost:    {summary['cost']:,.10g}, against {summary['cost_of_all']:,.10g} for all columns")
-    if "confirmed" in summary and summary["target"] is not None:
+    if summary["target"] is not None:
         lines.append(f"Confirmed at a false discovery rate of {summary['fdr']:.0%}: {_first(summary['confirmed'])}")
     return [printable(line) for line in lines]
 

@@ -7,11 +7,12 @@ from nanselect.errors import InputError
 from nanselect.evaluation.design import FoldStatistics, StudyFold
 from nanselect.evaluation.evidence import Evidence, gather_evidence
 from nanselect.evaluation.experiment import Experiment
-from nanselect.evaluation.headline import Headline, Resampling, find_headline
+from nanselect.evaluation.headline import Headline, find_headline
 from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Grid, Predictions, predict_study
 from nanselect.evaluation.rankings import Rankings, subset_sizes
 from nanselect.evaluation.refitting import refit_winner
+from nanselect.evaluation.resampling import Resampling
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import Masks
 from nanselect.missingness.simulation import scenarios_for
