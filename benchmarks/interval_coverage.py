@@ -1,6 +1,6 @@
 """How often the 95% interval covers the true score, on simulated studies.
 
-The true score is that of the winning selector and model, refitted on all of the study's rows and scored on 10,000 new
+The true score is that of the winning selector and model, refitted on all of the study's rows and scored on 5,000 new
 ones.
 
     python benchmarks/interval_coverage.py [STUDIES] [START OF A SETTING'S NAME]
@@ -23,7 +23,7 @@ from nanselect.evaluation.resampling import Resampling
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import AS_IS
 
-NEW_ROWS, SIZES = 10_000, [1, 2, 3, 5, 10, 20]
+NEW_ROWS, SIZES = 5000, [1, 2, 3, 5, 10, 20]
 SELECTORS, MODELS = ("anova", "mutual_info"), ("logistic_regression", "svm", "neural_network")
 # name: (rows, columns, strength of the signal, rows per subject, threshold of the class or None for regression)
 SETTINGS = {
@@ -77,7 +77,6 @@ def simulate(setting, seed):
         "width": high - low,
         "bias": headline.score - truth,
         "uncorrected bias": headline.uncorrected - truth,
-        "beats chance": headline.beats_chance,
     }
 
 

@@ -4,12 +4,13 @@ The correction is BBC-CV, the bootstrap of Tsamardinos, Greasidou and Borboudaki
 resample of the out-of-fold predictions, and score what it chose on the rows that the resample left out.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nanselect.errors import InputError
 from nanselect.evaluation.choice import choose
+from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.predictions import Predictions
 from nanselect.evaluation.references import ALL_COLUMNS, BASELINE, REFERENCES
 from nanselect.evaluation.resampling import TAIL, Resampling
@@ -50,11 +51,15 @@ def find_headline(predictions: Predictions, k: int | None, resampling: Resamplin
     candidates = np.flatnonzero(as_is & ~grid["selector"].isin(REFERENCES))
     scores = bootstrap.scores(candidates)
     blind = bootstrap.of(predictions.no_columns[None])
-    baseline = bootstrap.best_of(np.flatnonzero(as_is & (grid["selector"] == BASELINE)))
+    baselines = np.flatnonzero(as_is & (grid["selector"] == BASELINE))
+    baseline = bootstrap.best_of(baselines)
     all_features = bootstrap.best_of(np.flatnonzero(as_is & (grid["selector"] == ALL_COLUMNS)))
 
-    floor = blind.for_choosing[0, 0] if baseline is None else max(blind.for_choosing[0, 0], baseline.mean())
-    choice = choose(grid.iloc[candidates], scores.for_choosing - floor, k, n_kept)
+    references = np.vstack([predictions.no_columns[None], predictions.values[baselines]])
+    worth = bootstrap.worth(predictions.values[candidates], scores)
+    floor = bootstrap.worth(references, bootstrap.of(references))[0].max()
+    is_priced = "budget" in predictions.details
+    choice = choose(grid.iloc[candidates], worth - floor, scores.for_choosing, k, n_kept, is_priced=is_priced)
     honest = scores.honest(choice.recommended)
     winner = int(candidates[choice.recommended[0]])
     low, high = resampling.interval(honest)
@@ -64,7 +69,7 @@ def find_headline(predictions: Predictions, k: int | None, resampling: Resamplin
         high = min(high, 1)
     if predictions.metric.is_share and predictions.metric.n_classes:
         # With no error among n cases every resample scores 1, though the true score may be this low.
-        low = min(max(low, min(honest.min(), 0)), TAIL ** (1 / resampling.n_independent))
+        low = min(low, TAIL ** (1 / resampling.n_independent))
 
     def gain_over(reference: np.ndarray) -> Estimate:
         return Estimate(float(np.mean(honest - reference)), resampling.interval(honest - reference))
@@ -127,6 +132,16 @@ class _Bootstrap:
         drawn, left_out = (np.where(np.isnan(side), side[0], side) for side in (drawn, left_out))
         # A score on a few rows is biased, as R² is downwards. Only the choice should lower the estimate.
         return _Scores(drawn, left_out[1:] - left_out[1:].mean(axis=0) + left_out[0])
+
+    def worth(self, values: np.ndarray, scores: _Scores) -> np.ndarray:
+        """What selectors and sizes are compared by: the metric, or for two classes how well the margins order the rows.
+
+        Counting right answers throws away how near the misses were, which makes it a noisy guide on a small table.
+        """
+        if self.predictions.metric.n_classes != 2:
+            return scores.for_choosing
+        by_rank = replace(self.predictions, metric=Metric("rank_correlation", 0, 0))
+        return np.nan_to_num(np.column_stack([by_rank.score(margins, self.drawn) for margins in values]))
 
     def best_of(self, places: np.ndarray) -> np.ndarray | None:
         """The left-out scores of the best of these configurations on each resample."""

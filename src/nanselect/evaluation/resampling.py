@@ -46,7 +46,10 @@ class Resampling:
 
     def interval(self, left_out_scores: np.ndarray) -> tuple[float, float]:
         """The middle 95% of the scores, drawn in by `NARROWING` and widened as Student's t is for few units."""
-        centre = left_out_scores.mean()
+        centre = np.clip(left_out_scores.mean(), left_out_scores.min(), left_out_scores.max())
         few_units = stdtrit(max(self.n_independent - 1, 1), TAIL) / ndtri(TAIL)
         low, high = centre + NARROWING * few_units * (np.quantile(left_out_scores, [TAIL, 1 - TAIL]) - centre)
-        return float(min(low, centre)), float(max(high, centre))
+        # With a handful of units the widening could pass the worst and the best of them.
+        low = np.clip(low, left_out_scores.min(), centre)
+        high = np.clip(high, centre, left_out_scores.max())
+        return float(low), float(high)

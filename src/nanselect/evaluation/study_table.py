@@ -10,6 +10,7 @@ import pandas as pd
 from nanselect.preprocessing.encoding import Encoding
 from nanselect.preprocessing.user_input import Table, as_table
 from nanselect.selectors.budget.ladder import Ladder
+from nanselect.tables.blocks import column_kinds
 from nanselect.targets.base import Target, Task
 from nanselect.targets.kinds import KINDS
 
@@ -35,6 +36,7 @@ class StudyTable:
     adjusting: tuple[int, ...] = ()  # columns that every model gets; they are among `kept` but do not count toward k
     ladder: Ladder | None = None  # the budgets of a study with costs
     group_names: tuple[str, ...] = ()  # of each code in `groups`, where they are few and large
+    dated: tuple[int, ...] = ()  # columns of dates, held as days since 1970
 
     @classmethod
     def from_audit(cls, audited: "AuditedTable") -> "StudyTable":
@@ -56,7 +58,8 @@ class StudyTable:
             "adjusting": adjusting,
         }
         digest = _digest(features, *content.values())
-        return cls(features, digest=digest, group_names=tuple(audited.group_names), **content)
+        dated = tuple(np.flatnonzero(column_kinds(frame) == "date").tolist())
+        return cls(features, digest=digest, dated=dated, group_names=tuple(audited.group_names), **content)
 
     @property
     def target(self) -> Target:

@@ -30,7 +30,7 @@ class Verdict:
 def judge_headline(
     table: StudyTable, predictions: Predictions, headline: Headline, least_q_value: float, *, is_trend_alone: bool
 ) -> Verdict:
-    """`least_q_value` is the lowest `q_related` among the chosen columns.
+    """`least_q_value` is the lowest q-value among the chosen columns.
 
     With `is_trend_alone`, the baseline is the time column by itself, and so is also had without any column.
     """

@@ -36,7 +36,8 @@ def summarise(
     selected = chosen["column"].tolist()
     metric = predictions.metric
     is_trend_alone = findings.trend is not None and len(table.kept) == 1
-    verdict = judge_headline(table, predictions, headline, chosen["q_related"].min(), is_trend_alone=is_trend_alone)
+    least_q = chosen[["q_related", "q_adds"]].min(axis=None)
+    verdict = judge_headline(table, predictions, headline, least_q, is_trend_alone=is_trend_alone)
     compact = _compact(table, evidence, headline)
     fold_scores = _scores_by(predictions, headline, predictions.folds)
     cautions = _cautions(findings, metric, headline, verdict, fold_scores, (compact or {}).get("selected", selected))
@@ -171,9 +172,8 @@ def _remarks(findings: Findings, metric: Metric, compact: dict[str, Any] | None)
     remarks.append(f"Split: {findings.split_reason}")
     if compact is not None:
         loss = as_difference(abs(compact["loss"]), metric) + " points" * metric.is_share
-        remarks.append(
-            f"Compact set: the first {n_columns(compact['k'])}, {loss} {'less' if compact['loss'] >= 0 else 'more'}."
-        )
+        direction = "less" if compact["loss"] >= 0 else "more"
+        remarks.append(f"Compact set: {n_columns(compact['k'])} from the top, {loss} {direction}.")
     return remarks
 
 

@@ -45,7 +45,9 @@ class ScoredRows:
         if len(rows) < 2:
             raise InputError(f"Only {counted(len(rows), 'row')} can be scored; at least 2 are needed.")
         left_out = {reason: count for reason, count in left_out.items() if count}
-        return cls(rows, encoded.target, None if weights is None else weights[rows], left_out, encoded.remark or None)
+        # Only their ratios count: a row with a survey weight of 1,834 is still one piece of evidence.
+        weights = None if weights is None else weights[rows] / weights[rows].mean()
+        return cls(rows, encoded.target, weights, left_out, encoded.remark or None)
 
 
 def _events(column: pd.Series) -> pd.Series:
