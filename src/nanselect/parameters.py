@@ -1,10 +1,13 @@
 """Groups of parameters, with one plain error for a wrong one."""
 
+import textwrap
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from nanselect.errors import InputError, unknown
+
+LONGEST_SHOWN = 60  # characters of a wrong value, which may be a whole column
 
 
 class Parameters(BaseModel):
@@ -24,7 +27,8 @@ class Parameters(BaseModel):
             raise cause
         name = str(fault["loc"][0])
         reason = fault["msg"].removeprefix("Value error, ")
-        raise InputError(f"Bad parameter {name}={parameters[name]!r}: {reason[0].lower()}{reason[1:]}.")
+        shown = textwrap.shorten(repr(parameters[name]), LONGEST_SHOWN, placeholder=" ...")
+        raise InputError(f"Bad parameter {name}={shown}: {reason[0].lower()}{reason[1:]}.")
 
     def part(self, group: type[BaseModel]) -> dict[str, Any]:
         return self.model_dump(include=set(group.model_fields))

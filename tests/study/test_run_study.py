@@ -97,6 +97,8 @@ def test_a_notebook_gets_the_page_with_names_as_text(planted):
     [
         ([[1, 2]], {}, "not list"),
         ("s3://bucket/table.csv", {}, "not a URL"),
+        ("table.csv", {"target": pd.Series(range(500))}, r"^Bad parameter target=.{0,60}: give the name of one column"),
+        ("table.csv", {"selectors": {"anova"}}, "give a list"),
         (None, {}, "not NoneType"),
         (pd.DataFrame({"a": [1]}), {"selector": "anova"}, "Did you mean 'selectors'"),
     ],

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import subprocess
+from collections.abc import Sequence
 from typing import Any
 
 from nanselect.tables.options import MARK_NAMES
@@ -18,10 +19,11 @@ def as_command(parameters: dict[str, Any]) -> str:
     return f"kedro run --params {quoted}"
 
 
-def as_call(parameters: dict[str, Any]) -> str:
+def as_call(parameters: dict[str, Any], frames: Sequence[str]) -> str:
     """For a study of a data frame or of objects, which no command line can name."""
     arguments = [repr(parameters["input"]) if "input" in parameters else "frame"]
     arguments += [f"{name}={value!r}" for name, value in parameters.items() if name != "input"]
+    arguments += [f"{name}={name}" for name in frames if name != "input"]
     return f"run_study({', '.join(arguments)})"
 
 

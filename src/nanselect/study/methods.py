@@ -18,7 +18,10 @@ def label_plugins(parameters: dict[str, Any]) -> dict[str, Any]:
     A label is what names a selector in result files, in the DAG and in `selector_options`.
     """
     options = parameters.get("selector_options", {})
-    selectors = as_list(parameters.get("selectors", []))
+    try:
+        selectors = as_list(parameters.get("selectors", []))
+    except ValueError:
+        return parameters  # the parameter's own check names the fault
     if not any(map(_is_plugin, selectors)) or not isinstance(options, dict):
         return parameters
     options = dict(options)

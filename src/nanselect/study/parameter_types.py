@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sized
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
@@ -45,6 +45,8 @@ def as_list(value: Any) -> Any:
         entries = list(value)
     else:
         entries = [value]
+    if not all(isinstance(entry, Hashable) for entry in entries):
+        raise ValueError("give a list, or one value")
     return list(dict.fromkeys(entries))
 
 
@@ -57,7 +59,9 @@ def not_a_url(path: Any) -> Any:
 
 
 def _column(value: Any) -> Any:
-    """In YAML, a column called 1.5 arrives as a number."""
+    if isinstance(value, Sized) and not isinstance(value, str):
+        raise ValueError("give the name of one column of the table")
+    # In YAML, a column called 1.5 arrives as a number.
     return str(value) if isinstance(value, bool | float | os.PathLike) else value
 
 

@@ -56,7 +56,7 @@ class Study:
         repeat = self._repeating_parameters()
         return {
             "input": self.title,
-            "command": as_command(repeat) if self._has_command() else as_call(repeat),
+            "command": as_command(repeat) if self._has_command() else as_call(repeat, self.frames),
             "seed": self.given.seed,
             "sha256": self.hashes.get("input"),
         }
