@@ -5,12 +5,14 @@ python benchmarks/whole_run.py default   # the bare run, and 5,000 x 100
 python benchmarks/whole_run.py tall wide # 1,000,000 x 200 and 500 x 200,000
 """
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,9 +22,25 @@ from sklearn.datasets import load_digits
 HERE = Path(__file__).parent
 
 
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # unlike elapsed time, it changes little when the machine is busy
+    gigabytes: float
+
+    def __str__(self):
+        return f"{self.seconds:.0f} s, {self.cpu_seconds:.0f} CPU s, {self.gigabytes:.1f} GB"
+
+
+def children_cpu_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(*command):
-    """Elapsed seconds, and the peak of the memory that the process and its workers hold together, in GB."""
-    start, peak = time.perf_counter(), 0
+    """The time and the peak memory of a process and its workers together."""
+    start = time.perf_counter()
+    cpu_before = children_cpu_seconds()
+    peak = 0
     process = psutil.Popen([str(part) for part in command], cwd=HERE.parent, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
@@ -31,7 +49,7 @@ def measure(*command):
             process.wait(0.5)
     if process.returncode:
         raise SystemExit(f"{command} failed")
-    return time.perf_counter() - start, peak / 1e9
+    return Cost(time.perf_counter() - start, children_cpu_seconds() - cpu_before, peak / 1e9)
 
 
 def kedro_run(folder, **parameters):
@@ -62,17 +80,17 @@ def against_peer(folder):
         scores = pd.DataFrame(
             {who: pd.read_csv(file).groupby("classifier")["score"].mean() for who, file in files.items()}
         )
-        print(f"{table.stem}: {ours[0]:.0f} s against {theirs[0]:.0f} s, {theirs[0] / ours[0]:.1f}x; ", end="")
-        print(f"{ours[1]:.1f} GB against {theirs[1]:.1f} GB\n{scores.round(3)}", flush=True)
+        ratio = theirs.cpu_seconds / ours.cpu_seconds
+        print(f"{table.stem}: {ours} against {theirs}; {ratio:.1f}x in CPU time\n{scores.round(3)}", flush=True)
 
 
 def with_defaults(folder, shape):
     table = {} if shape is None else {"input": planted(folder / "table.parquet", *shape), "target": "target"}
-    seconds, memory = kedro_run(folder, **table)
+    cost = kedro_run(folder, **table)
     ranking = pd.read_csv(next(folder.glob("out/*/ranking.csv")))
     means = pd.read_csv(next(folder.glob("out/*/scores.csv"))).groupby("selector")["score"].mean().round(3).to_dict()
     print(
-        f"{shape or 'digits'}: {seconds:.0f} s, {memory:.1f} GB; first {ranking['column'][:5].tolist()}; {means}",
+        f"{shape or 'digits'}: {cost}; first {ranking['column'][:5].tolist()}; {means}",
         flush=True,
     )
 
