@@ -21,7 +21,9 @@ from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 from xgboost import XGBClassifier
 
-SIZES, FOLDS, SVM_ROWS = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50), 3, 3000
+SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50)
+FOLDS = 3
+SVM_ROWS = 3000
 SELECTORS = {
     "chi2": lambda X, y: chi2(minmax_scale(X), y)[0],
     "anova": lambda X, y: f_classif(X, y)[0],
@@ -30,7 +32,7 @@ SELECTORS = {
 
 
 def models(n_rows):
-    """nanselect's settings, as docs/method.md gives them."""
+    """nanselect's settings, as docs/models.md gives them."""
     epochs = round(np.clip(25 * n_rows // 128, 200, 1500) * 128 / n_rows)
     network = {"batch_size": 128, "learning_rate_init": 0.01, "alpha": 0.1, "max_iter": epochs}
     return {
