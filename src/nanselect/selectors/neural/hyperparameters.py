@@ -65,7 +65,7 @@ class Hyperparameters:
         )
 
     def hurried(self) -> "Hyperparameters":
-        """For inner folds, whose rankings only set the number of columns. A fit takes about a quarter of the time."""
+        """For inner folds, whose rankings only set the number of columns. A fit takes about a third of the time."""
         return replace(
             self,
             members=1,
