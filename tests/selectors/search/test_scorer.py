@@ -17,6 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from nanselect.preprocessing.encoding import Encoding
 from nanselect.selectors.problem import Problem
 from nanselect.selectors.search import scorer as scorer_module
+from nanselect.selectors.search.incremental import Neighbours
 from nanselect.selectors.search.scorer import SubsetScorer
 
 N_ROWS, N_COLUMNS = 150, 9
@@ -122,6 +123,19 @@ def test_many_subsets_of_a_wide_table_equal_refitting():
     expected = [cross_val_score(KNeighborsRegressor(), X[:, subset], y, cv=FOLDS).mean() for subset in subsets[::9]]
     for n_jobs in (1, 2):
         np.testing.assert_allclose(scorer_of(X, y, KNeighborsRegressor(), n_jobs=n_jobs)(subsets)[::9], expected)
+
+
+@pytest.mark.parametrize("shared", [(), (0,), tuple(range(7))])
+def test_a_long_table_is_searched_in_several_sweeps_with_the_same_result(shared):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_t(3, size=(1003, 18)), rng.normal(size=1003)
+    fold = (np.arange(901), np.arange(901, 1003))
+    neighbours = Neighbours(KNeighborsRegressor(), X[fold[0]], y[fold[0]], None, X[fold[1]], 0)
+    one_each = np.eye(18, dtype=bool)[7:]
+    for members in (one_each | np.isin(np.arange(18), shared), ~one_each):
+        found = neighbours.predict(np.arange(18), members)[:, :, 0]
+        expected = [KNeighborsRegressor().fit(X[fold[0]][:, m], y[fold[0]]).predict(X[fold[1]][:, m]) for m in members]
+        np.testing.assert_allclose(found, expected)
 
 
 def test_weights_reach_the_model_and_the_metric():

@@ -10,7 +10,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 
 NEIGHBOURS_HELD = (5, 10, 25)  # the kernels are compiled anew for each, so other counts round up to one of these
 LARGEST = 1e140  # the kernels count on squared distances staying finite
-FEWEST_IN_STEP = 5  # fewer subsets would leave most vector lanes idle
+FEWEST_IN_STEP = 10  # subsets and shared columns together; with fewer, measuring every distance afresh is quicker
 
 
 class Neighbours:
@@ -38,7 +38,7 @@ class Neighbours:
         varied = columns[~in_all]
         marks = members[:, ~in_all]
         adding, dropping = ((marks.sum(axis=1) == count).all() for count in (1, len(varied) - 1))
-        if ((adding and len(shared)) or dropping) and len(members) >= FEWEST_IN_STEP:
+        if len(varied) and (adding or dropping) and len(members) + len(shared) >= FEWEST_IN_STEP:
             own = varied[(marks if adding else ~marks).argmax(axis=1)]
             own = np.r_[own, own[-1].repeat(-len(own) % kernel.LANES)]
             summed = shared if adding else np.r_[shared, varied]

@@ -14,6 +14,8 @@ from nanselect.compiling import cached_njit
 LANES = 32
 TILE, UNROLL = 32, 4  # training rows whose partial sums stay in the processor's cache; and in its registers
 FAR = 1e300
+MANY_ROWS = 8 * LANES  # with more rows within the bound, it pays to visit the nearest of them first
+NEAR_SHARE = 0.25  # of the bound
 
 # No fused multiply-add: dropping a column relies on a square, less itself, being exactly 0.
 kernel = cached_njit(nogil=True, fastmath={"nnan", "ninf", "nsz"})
@@ -39,43 +41,90 @@ def nearest_in_step(
     n_groups = own_train.shape[1] // LANES
     found = np.empty((test.shape[1], len(places), n_groups * LANES), np.int32)
     nearest = np.empty((n_groups, len(places) * LANES), np.int64)
-    keys = np.empty(LANES, np.int64)
     floor = np.empty(n_rows)
     peak = np.empty(n_rows)
-    bounds = np.empty(n_groups)
     rows = np.empty(n_rows + LANES, np.uint32)
     number = _number_bits(n_rows)
     for query in range(test.shape[1]):
         _fill_floor(floor, peak, train, test[:, query], n_droppable)
         nearest[:] = np.float64(FAR).view(np.int64)
-        bounds[:] = FAR
-        for sweep in range(2):
-            # A few promising rows go first, to tighten the bounds that the others must beat.
-            count = _rows_within(rows, floor, bounds.max()) if sweep else _promising_rows(rows, floor, number)
-            for position in range(count):
-                row = rows[position]
-                least = floor[row]
-                largest = peak[row]
-                floor[row] = 2 * FAR
-                for group in range(n_groups):
-                    if least > bounds[group]:
-                        continue
-                    improves = False
-                    for lane in range(LANES):
-                        own = np.uint64(group * LANES + lane)
-                        square = (own_train[row, own] - own_test[query, own]) ** 2
-                        key = keys[lane] = _key(least + abs(largest - square), row, number)
-                        improves |= key < nearest[group, (len(places) - 1) * LANES + lane]
-                    if improves:
-                        worst = np.int64(0)
-                        for lane in range(LANES):
-                            worst = max(worst, _insert(keys[lane], nearest, group, lane, places))
-                        bounds[group] = np.int64(worst | number).view(np.float64)
+        # The likeliest rows go first, to tighten the bound that the others must beat.
+        for sweep in range(3):
+            if sweep == 0:
+                count = _promising_rows(rows, floor, number)
+                is_last = False
+            else:
+                bound = _farthest_held(nearest, len(places), number)
+                count = _rows_within(rows, floor, bound)
+                is_last = sweep == 2 or count <= MANY_ROWS
+                if not is_last:
+                    count = _rows_within(rows, floor, NEAR_SHARE * bound)
+            _visit(rows[:count], floor, peak, own_train, own_test[query], nearest, number, places)
+            if is_last:
+                break
         for group in range(n_groups):
             for place in range(len(places)):
                 for lane in range(LANES):
                     found[query, place, group * LANES + lane] = nearest[group, place * LANES + lane] & number
     return found
+
+
+@kernel
+def _visit(
+    rows: np.ndarray,
+    floor: np.ndarray,
+    peak: np.ndarray,
+    own_train: np.ndarray,
+    own_query: np.ndarray,
+    nearest: np.ndarray,
+    number: int,
+    places: tuple[int, ...],
+) -> None:
+    """Offer `rows` to every subset's search, four at a time, so that the nearest stay in registers between them."""
+    last = len(rows) - 1
+    for first in range(0, len(rows), UNROLL):
+        # Past the end, the last row is taken again, and is by then out of reach.
+        batch = (
+            _take(rows[first], floor, peak),
+            _take(rows[min(first + 1, last)], floor, peak),
+            _take(rows[min(first + 2, last)], floor, peak),
+            _take(rows[min(first + 3, last)], floor, peak),
+        )
+        for group in range(len(nearest)):
+            for lane in range(LANES):
+                own = np.uint64(group * LANES + lane)
+                keys = (
+                    _own_key(batch[0], own_train, own_query, own, number),
+                    _own_key(batch[1], own_train, own_query, own, number),
+                    _own_key(batch[2], own_train, own_query, own, number),
+                    _own_key(batch[3], own_train, own_query, own, number),
+                )
+                for key in keys:
+                    _insert(key, nearest, group, lane, places)
+
+
+@inlined
+def _take(row: int, floor: np.ndarray, peak: np.ndarray) -> tuple[int, float, float]:
+    """A row with its floor and peak. It is then put out of reach, so that it is visited only once."""
+    least = floor[row]
+    floor[row] = 2 * FAR
+    return row, least, peak[row]
+
+
+@inlined
+def _own_key(taken: tuple, own_train: np.ndarray, own_query: np.ndarray, own: np.uint64, number: int) -> np.int64:
+    row, least, largest = taken
+    return _key(least + abs(largest - (own_train[row, own] - own_query[own]) ** 2), row, number)
+
+
+@inlined
+def _farthest_held(nearest: np.ndarray, n_places: int, number: int) -> float:
+    """A distance beyond which a row can join no search."""
+    worst = np.int64(0)
+    for group in range(len(nearest)):
+        for lane in range(LANES):
+            worst = max(worst, nearest[group, (n_places - 1) * LANES + lane])
+    return np.int64(worst | number).view(np.float64)
 
 
 @kernel
@@ -156,13 +205,12 @@ def _key(distance: float, row: int, number: int) -> np.int64:
 
 
 @inlined
-def _insert(key: np.int64, nearest: np.ndarray, search: int, lane: int, places: tuple[int, ...]) -> np.int64:
-    """Put `key` in its place, pushing the last one out; return the new last one."""
+def _insert(key: np.int64, nearest: np.ndarray, search: int, lane: int, places: tuple[int, ...]) -> None:
+    """Put `key` in its place, pushing the last one out."""
     for place in range(len(places)):
         held = nearest[search, place * LANES + lane]
-        settled = nearest[search, place * LANES + lane] = min(held, key)
+        nearest[search, place * LANES + lane] = min(held, key)
         key = max(held, key)
-    return settled
 
 
 @inlined
@@ -180,17 +228,22 @@ def _fill_floor(floor: np.ndarray, peak: np.ndarray, train: np.ndarray, query: n
     """
     floor[:] = 0
     peak[:] = 0
-    for column in range(len(train)):
+    n_fixed = len(train) - n_droppable
+    for column in range(n_fixed):
         value = query[column]
-        if column < len(train) - n_droppable:
-            for row in range(len(floor)):
-                floor[row] += (train[column, row] - value) ** 2
-        else:
-            for row in range(len(floor)):
-                square = (train[column, row] - value) ** 2
-                largest = peak[row]
-                floor[row] += min(square, largest)
-                peak[row] = max(square, largest)
+        for row in range(len(floor)):
+            floor[row] += (train[column, row] - value) ** 2
+    for first in range(n_fixed, len(train), UNROLL):
+        for row in range(len(floor)):
+            total = floor[row]
+            largest = peak[row]
+            for offset in range(UNROLL):
+                column = np.uint64(min(first + offset, len(train) - 1))
+                square = (train[column, row] - query[column]) ** 2 * (first + offset < len(train))
+                total += min(square, largest)
+                largest = max(square, largest)
+            floor[row] = total
+            peak[row] = largest
 
 
 @kernel
