@@ -81,13 +81,14 @@ def test_copies_are_found_whatever_an_ignored_column_says(rng, jitter):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_batches_that_explain_the_target_are_held_out_and_named(seed):
+@pytest.mark.parametrize("n_batches", [2, 4, 8])
+def test_batches_that_explain_the_target_are_named_and_if_possible_held_out(seed, n_batches):
     rng = np.random.default_rng(seed)
-    batch = rng.integers(8, size=240)
+    batch = rng.integers(n_batches, size=240)
     values = rng.normal(size=(240, 30)) + rng.normal(size=(8, 30))[batch]
     y = rng.random(240) < np.where(batch % 2, 0.85, 0.15)
     findings = audit_table(table(values, y, lauf=[f"L{code}" for code in batch]), target="y").findings
-    assert findings.groups_from == "lauf"
+    assert findings.groups_from == (None if n_batches == 2 else "lauf")
     assert "'lauf' explains" in findings.warnings[0] and "Within one lauf" in findings.warnings[0]
 
 
@@ -147,6 +148,18 @@ def test_tight_classes_are_no_subjects(rng, n_classes):
     y = np.sort(rng.integers(n_classes, size=300))
     values = 0.1 * rng.normal(size=(300, 15)) + rng.normal(size=(n_classes, 15))[y]
     assert_independent(audit_table(table(values, [f"c{code}" for code in y]), target="y"))
+
+
+def test_subjects_numbered_by_class_are_no_dose(rng):
+    number = np.repeat(np.arange(1, 41), 4)
+    values = rng.normal(size=(160, 6))
+    assert audit_table(table(values, number > 20, k=number), target="y").findings.groups_from == "k"
+    assert_independent(audit_table(table(values, number + 5 * rng.normal(size=160) > 20, k=number), target="y"))
+
+
+def test_equal_rows_of_a_few_categories_are_separate_cases(rng):
+    values = rng.integers(3, size=(500, 5))
+    assert_independent(audit_table(table(values, values[:, 0] == values[:, 1]), target="y"))
 
 
 def test_a_measurement_named_like_an_id_stays(rng):

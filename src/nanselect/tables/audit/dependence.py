@@ -11,6 +11,7 @@ import numpy as np
 
 from nanselect.stats.folds import time_blocks
 from nanselect.tables.audit import hints
+from nanselect.tables.audit.batches import few_batches_as_groups
 from nanselect.tables.audit.given import GivenRoles
 from nanselect.tables.audit.grouping import find_groups, given_groups, propose_groups
 from nanselect.tables.audit.neighbours import Neighbours, find_runs
@@ -63,6 +64,8 @@ def _search(
     seeks_groups = groups is None
     if seeks_groups:
         groups, naming = _named_groups(sampler, evidence, identifiers)
+        if groups is None and (groups := few_batches_as_groups(sampler, evidence)) and groups.position is not None:
+            naming = [groups.position]
         groups = _with(groups, find_copies(sampler, candidates))
     if seeks_groups and not naming and order is None:
         sample = sampler.in_stretches(np.arange(sampler.n_rows))
@@ -119,7 +122,9 @@ def _along_rows(sampler: Sampler, groups: Groups | None) -> tuple[Groups | None,
     neighbours = Neighbours(
         sample, sample.errors_in_stretches(), groups=None if groups is None else groups.codes[sample.rows]
     )
-    if not neighbours.columns_are_alike or not neighbours.errors_are_alike:
+    # One drifting column is enough to stand in for the time, but a file sorted by class in parts needs more proof.
+    are_alike = neighbours.columns_are_alike if sampler.target.names else neighbours.columns.is_alike.any()
+    if not are_alike or not neighbours.errors_are_alike:
         return groups, None
     early, late = (set(half.tolist()) for half in np.array_split(sampler.target.strata(), 2))
     if not neighbours.is_sorted_by_target and early == late:
@@ -141,7 +146,7 @@ def _are_periods(sampler: Sampler, groups: Groups, order: Order) -> bool:
     name = "" if groups.position is None else sampler.profile.name(groups.position)
     is_named = hints.names_groups(name)
     is_stretches = are_contiguous(groups.codes[np.argsort(order.codes, kind="stable")])
-    is_explained = groups.position is None or ERRORS_FOLLOW in order.reason
+    is_explained = groups.position in (None, order.position) or ERRORS_FOLLOW in order.reason
     return is_stretches and not is_named and groups.unit != "row" and is_explained
 
 

@@ -23,6 +23,7 @@ from nanselect.tables.audit.thresholds import (
     NEARLY_ALL,
     RECOGNISED,
     SIGNIFICANT,
+    STRAY_ROWS,
 )
 
 MAX_NUMBERED = 60  # columns of whole numbers that are tried, which bounds the time on a wide table of counts
@@ -63,6 +64,10 @@ def propose_groups(profile: Profile, usable: np.ndarray, identifiers: set[int]) 
         proposals.append(Proposal(position, profile.levels(position)))
         if position in identifiers:
             proposals += _stems(profile, position)
+    for position in np.flatnonzero(eligible & (profile.kinds == "date")).tolist():
+        codes = pd.factorize(profile.frame.iloc[:, position], sort=True)[0]
+        if not are_small(lone_rows_as_groups(codes)):  # the days on which batches were run
+            proposals.append(Proposal(position, codes, is_number=True))
     numbered = np.flatnonzero(eligible & profile.whole)
     is_hinted = profile.frame.columns[numbered].str.contains(hints.ANY_HINT)
     from_edge = np.minimum(numbered, len(usable) - numbered)
@@ -103,8 +108,7 @@ def _judge(sampler: Sampler, proposal: Proposal, rows: np.ndarray) -> _Verdict |
 
     name = "" if proposal.is_stem else sampler.profile.name(proposal.position)
     if are_small(lone_rows_as_groups(proposal.codes)):
-        is_orderless = not proposal.is_number or not _follow_one_another(group_sums(sample.signal, groups))
-        evidence = _evidence_of_subjects(codes, groups, values, columns, shared, is_orderless)
+        evidence = _evidence_of_subjects(sample, proposal, codes, groups, values, columns)
         is_named = hints.names_groups(name) and len(sizes) > 2 * FEWEST_ROWS
     else:
         evidence = _evidence_of_batches(sample, groups, values, columns)
@@ -119,32 +123,36 @@ def _judge(sampler: Sampler, proposal: Proposal, rows: np.ndarray) -> _Verdict |
 
 
 def _evidence_of_subjects(
-    codes: np.ndarray, groups: np.ndarray, values: np.ndarray, columns: Likeness, shared: Likeness, is_orderless: bool
+    sample: Sample, proposal: Proposal, codes: np.ndarray, groups: np.ndarray, values: np.ndarray, columns: Likeness
 ) -> str | None:
     """Many small groups. A category may well predict the target; a subject also fixes it, or its measurements."""
     if np.count_nonzero(columns.is_alike) >= FINGERPRINT_COLUMNS or _most_are_shifted(values, groups, columns):
         return "Its rows are alike in many other columns."
-    if not is_orderless:
-        return None
-    if shared.correlation > NEARLY_ALL and shared.is_alike:
-        return "Its rows have the same target."
+    shared = Likeness.of_groups(sample.signal, groups).pooled()
+    has_classes = bool(sample.target.names)
+    # The target follows a dose from one value to the next. So it does an ID, if the subjects were numbered by class.
+    is_orderless = not proposal.is_number or not _follow_one_another(group_sums(sample.signal, groups))
+    # Some of a subject's visits may differ in class. A strong category can leave little of a quantity, but not nothing.
+    is_fixed = shared.is_alike and shared.correlation > (NEARLY_ALL if has_classes else 1 - STRAY_ROWS)
     sizes = np.bincount(codes)
     is_laid_out = are_contiguous(codes) and np.bincount(sizes).max() >= NEARLY_ALL * len(sizes)
-    return (
-        "Its rows come in blocks of one size, with much the same target." if is_laid_out and shared.is_alike else None
-    )
+    if is_fixed and (is_orderless or (is_laid_out and has_classes and shared.correlation > 1 - STRAY_ROWS)):
+        return "Its rows have the same target."
+    if is_laid_out and is_orderless and shared.is_alike:
+        return "Its rows come in blocks of one size, with much the same target."
+    return None
 
 
 def _evidence_of_batches(sample: Sample, groups: np.ndarray, values: np.ndarray, columns: Likeness) -> str | None:
     """A few large groups. Holding these out has a cost, so it is done only where the errors show the need."""
-    is_recognised = _is_recognised(values, groups, columns)
-    if not is_recognised and not Likeness.of_groups(sample.signal, groups).pooled().is_alike:
+    gives_away = is_recognised(values, groups, columns)
+    if not gives_away and not Likeness.of_groups(sample.signal, groups).pooled().is_alike:
         return None
     errors = sample.errors(groups)
     shared_errors = Likeness.of_groups(errors, groups).pooled()
     # Three signs, of which a real category may well show one.
     is_shifted = _most_are_shifted(values, groups, columns)
-    signs = int(is_recognised) + int(is_shifted) + int(shared_errors.is_alike)
+    signs = int(gives_away) + int(is_shifted) + int(shared_errors.is_alike)
     if signs > 1 and (shared_errors.z >= SIGNIFICANT or not errors.size):
         return "Its groups differ in many other columns, and a model errs alike on all of a new group's rows."
     if not shared_errors.is_alike:
@@ -165,7 +173,7 @@ def _most_are_shifted(values: np.ndarray, groups: np.ndarray, columns: Likeness)
     return bool(np.median(columns.correlation) > max(SIGNIFICANT * luck, MATERIAL / 2))
 
 
-def _is_recognised(values: np.ndarray, groups: np.ndarray, columns: Likeness) -> bool:
+def is_recognised(values: np.ndarray, groups: np.ndarray, columns: Likeness) -> bool:
     """Whether a row lies nearer to the centre of its own group's other rows than to any other group's."""
     shifted = columns.z >= SIGNIFICANT
     if np.count_nonzero(shifted) < FINGERPRINT_COLUMNS:

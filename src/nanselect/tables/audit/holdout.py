@@ -29,7 +29,13 @@ def append_held_out(training: RawTable, held_out: RawTable) -> RawTable:
     if differing := frames[0].columns.symmetric_difference(frames[1].columns).tolist():
         raise InputError(f"The holdout file must have the input's columns, but only one has {listing(differing)}.")
     both = pd.concat([pd.concat(frames, ignore_index=True), pd.Series(marks, name=MARKER)], axis=1)
-    return RawTable(both, list(dict.fromkeys(training.notes + held_out.notes)), training.decimal or held_out.decimal)
+    return RawTable(
+        both,
+        notes=list(dict.fromkeys(training.notes + held_out.notes)),
+        decimal=training.decimal or held_out.decimal,
+        gap_words=training.gap_words | held_out.gap_words,
+        identifier=training.identifier,
+    )
 
 
 def held_out_rows(marks: pd.Series) -> np.ndarray:

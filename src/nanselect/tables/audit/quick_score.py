@@ -1,11 +1,12 @@
 """What a quick forest scores under the split that was found and under random folds, so that a user sees both."""
 
+import warnings
+
 import numpy as np
 
 from nanselect.stats.folds import Fold, make_folds
-from nanselect.tables.audit.likeness import Likeness, without_group_means
-from nanselect.tables.audit.sample import Sample, Sampler, ridge_errors
-from nanselect.tables.audit.structures import Groups, Order, are_small
+from nanselect.tables.audit.sample import Sample, Sampler
+from nanselect.tables.audit.structures import Groups, Order
 
 N_FOLDS = 3
 N_TREES = 16
@@ -33,25 +34,6 @@ def compare_splits(sampler: Sampler, groups: Groups | None, order: Order | None)
     return f"A quick forest has {measure} of {careless:.0%} with rows held out at random, and {strict:.0%} this way."
 
 
-def describe_batches(sampler: Sampler, groups: Groups) -> list[str]:
-    """A warning where a few large groups explain the target, with what the columns still explain within them."""
-    if groups.position is None or are_small(groups.codes):
-        return []
-    sample = _sample(sampler, np.arange(sampler.n_rows), groups)
-    codes = np.unique(groups.codes[sample.rows], return_inverse=True)[1]
-    between = Likeness.of_groups(sample.signal, codes).pooled()
-    if not between.is_alike:
-        return []
-    name = sampler.profile.name(groups.position)
-    signal = without_group_means(sample.signal, codes)
-    finding = f"{name!r} explains {float(between.correlation):.0%} of the variation in the target."
-    if np.allclose(signal, 0):
-        return [f"{finding} Nothing is left within one {groups.unit}."]
-    errors = ridge_errors(without_group_means(sample.values, codes), signal, codes)
-    left = max(1 - (errors**2).sum() / (signal**2).sum(), 0)
-    return [f"{finding} Within one {groups.unit}, a linear model of the other columns explains {left:.0%} of the rest."]
-
-
 def _sample(sampler: Sampler, rows: np.ndarray, groups: Groups | None) -> Sample:
     if groups is None:
         return sampler.in_stretches(rows, MAX_ROWS)
@@ -66,7 +48,8 @@ def _score(inputs: np.ndarray, sample: Sample, folds: list[Fold]) -> float:
     has_classes = bool(sample.target.names)
     y = sample.target.values if has_classes else sample.signal[:, 0]
     forest = (ExtraTreesClassifier if has_classes else ExtraTreesRegressor)(N_TREES, max_features=1 / 3, random_state=0)
-    predicted = np.concatenate([forest.fit(inputs[train], y[train]).predict(inputs[test]) for train, test in folds])
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about many classes in few rows
+        predicted = np.concatenate([forest.fit(inputs[train], y[train]).predict(inputs[test]) for train, test in folds])
     truth = y[np.concatenate([test for _, test in folds])]
     if has_classes:
         return recall_score(truth, predicted, labels=np.unique(truth), average="macro")

@@ -8,6 +8,7 @@ import pandas as pd
 from nanselect.errors import InputError
 from nanselect.stats.rows import lone_rows_as_groups
 from nanselect.tables.audit import cautions, hints
+from nanselect.tables.audit.batches import describe_batches
 from nanselect.tables.audit.dependence import Dependence, find_dependence
 from nanselect.tables.audit.exclusions import CONSTANT, EMPTY, find_identifiers, find_unusable
 from nanselect.tables.audit.findings import AuditedTable, Findings
@@ -16,7 +17,7 @@ from nanselect.tables.audit.holdout import check_held_out_classes, describe_othe
 from nanselect.tables.audit.leaks import find_determining
 from nanselect.tables.audit.ordering import drifts
 from nanselect.tables.audit.profile import Profile
-from nanselect.tables.audit.quick_score import compare_splits, describe_batches
+from nanselect.tables.audit.quick_score import compare_splits
 from nanselect.tables.audit.sample import Sampler
 from nanselect.tables.audit.scored_rows import ScoredRows
 from nanselect.tables.audit.structures import are_small, first_rows
@@ -225,7 +226,7 @@ class _Audit:
             set_aside = [position for position in set_aside if position not in (given.weights, given.holdout)]
             warnings += cautions.describe_target(target)
             warnings += cautions.describe_censoring(profile, candidates, self.names[given.target], target)
-            warnings += [] if groups is None else describe_batches(self.sampler, groups)
+            warnings += describe_batches(self.sampler, groups, candidates)
             warnings += cautions.describe_set_aside(profile, set_aside, target, codes)
             warnings += cautions.describe_absence(profile, candidates, target, codes)
         if unscored := [position for position, reason in excluded.items() if reason == ONLY_UNSCORED]:

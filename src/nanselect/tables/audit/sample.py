@@ -82,8 +82,10 @@ class Sampler:
         numeric = np.flatnonzero(usable & (profile.kinds == "number"))
         self.most_telling = numeric[np.argsort(-self._closeness(numeric), kind="stable")]
         # The codes of text with many levels would repeat whatever groups are being tested.
-        has_few_levels = (profile.kinds == "other") & (profile.high < FEWEST_ROWS)
-        others = np.flatnonzero(usable & (np.isin(profile.kinds, ("number", "date")) | has_few_levels))
+        is_plain_text = (profile.kinds == "other") & (profile.high < FEWEST_ROWS)
+        for position, codes in profile.codes.items():
+            is_plain_text[position] |= bool((np.diff(codes) >= 0).all())  # the file may be sorted by it
+        others = np.flatnonzero(usable & (np.isin(profile.kinds, ("number", "date")) | is_plain_text))
         self.spread_positions = spread_out(others, MAX_COLUMNS - MODEL_COLUMNS)  # chosen without the target
         self.positions = np.union1d(self.spread_positions, self.most_telling[:MODEL_COLUMNS])
         self._all_rows = self._read(np.arange(self.n_rows)) if self.n_rows <= FEWEST_ROWS * MAX_ROWS else None

@@ -1,14 +1,17 @@
 """Rows that copy one another, exactly or nearly, wherever they stand in the table."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from nanselect.stats.rows import row_hashes
 from nanselect.tables.audit.likeness import Likeness, are_short
 from nanselect.tables.audit.profile import Profile
-from nanselect.tables.audit.sample import MAX_ROWS, MODEL_COLUMNS, Sampler
+from nanselect.tables.audit.sample import MAX_ROWS, MODEL_COLUMNS, Sampler, ridge_errors
 from nanselect.tables.audit.structures import Groups, are_small, are_the_classes, can_be_held_out, linked
 from nanselect.tables.audit.thresholds import MATERIAL, MOST, NEARLY_ALL, SIGNIFICANT, STRAY_ROWS
+from nanselect.targets.base import Target
 
 REWEIGHTINGS = 3
 
@@ -58,23 +61,18 @@ def find_near_twins(sampler: Sampler) -> Groups | None:
     if sampler.n_rows > MAX_ROWS:
         return None
     sample = sampler.at(np.arange(sampler.n_rows))
-    errors = sample.errors()
+    # In a wide table, the most telling columns fit the target by luck, and would hide the errors that twins share.
+    errors = ridge_errors(sample.values[:, np.isin(sample.positions, sampler.spread_positions)], sample.signal, None)
     if not errors.size or not sample.values.size:
         return None
     observed = ~np.isnan(sampler.profile.numbers(sample.positions))
-    first, second, lengths = _spanning_tree(_distances(sample.values, observed))
-    is_twin = _are_twins(lengths, errors[first], errors[second])
-    twins = Likeness.of_pairs(errors, first[is_twin], second[is_twin]).pooled()
-    others = Likeness.of_pairs(errors, first[~is_twin], second[~is_twin]).pooled()
-    lead = twins.correlation - max(others.correlation, 0)
-    n_fewer = int(np.bincount(is_twin, minlength=2).min())
-    # Where the cheap model leaves little of the target, there is little that twins could give away.
-    at_stake = lead * errors.var(axis=0).mean()
-    is_clear = twins.is_alike and lead > max(MOST, SIGNIFICANT / np.sqrt(max(n_fewer, 1))) and at_stake > MATERIAL / 2
-    codes = linked(sampler.n_rows, first[is_twin], second[is_twin])
-    if not is_clear or others.correlation >= MATERIAL or not can_be_held_out(codes):
+    # In a table of a few categories, equal rows are separate cases.
+    if _equal_rows(sampler.profile, sample.positions, STRAY_ROWS * sampler.n_rows, shuffle=True) is not None:
         return None
-    if not are_small(codes) or are_the_classes(codes.max() + 1, sample.target):
+    # Equal weights suit many weak columns, and learned ones a few strong columns among noise.
+    found = [_clusters(distances, errors, sample.target) for distances in _distances(sample.values, observed)]
+    lead, codes = max(found, key=lambda each: each[0])
+    if not lead:
         return None
     reason = (
         f"The rows form {codes.max() + 1:,} clusters of near twins that share their target, as repeated measurements "
@@ -83,10 +81,31 @@ def find_near_twins(sampler: Sampler) -> Groups | None:
     return Groups(codes, reason)
 
 
-def _are_twins(lengths: np.ndarray, errors: np.ndarray, other_errors: np.ndarray) -> np.ndarray:
+def _clusters(distances: np.ndarray, errors: np.ndarray, target: Target) -> tuple[float, np.ndarray]:
+    """How much more alike twins err than the next nearest rows, or 0 if that is not clear; and the twins' codes."""
+    first, second, lengths = _spanning_tree(distances)
+    is_twin = are_short(lengths)
+    # With few clusters, the next nearest rows may err alike by luck. But luck leaves no void among the lengths.
+    has_void = not is_twin.all() and lengths[is_twin].max() < NEARLY_ALL * lengths[~is_twin].min()
+    if not has_void:
+        is_twin = _widened(is_twin, lengths, errors[first], errors[second])
+    codes = linked(len(errors), first[is_twin], second[is_twin])
+    twins = Likeness.of_pairs(errors, first[is_twin], second[is_twin]).pooled()
+    others = Likeness.of_pairs(errors, first[~is_twin], second[~is_twin]).pooled()
+    lead = float(twins.correlation - max(others.correlation, 0))
+    n_fewer = max(int(np.bincount(is_twin, minlength=2).min()), 1)
+    leads_clearly = others.correlation < MATERIAL and lead > max(MOST, SIGNIFICANT / np.sqrt(n_fewer))
+    # Where the cheap model leaves little of the target, there is little that twins could give away.
+    matters = lead * errors.var(axis=0).mean() > MATERIAL / 2
+    is_clear = twins.is_alike and lead > 0 and (has_void or (leads_clearly and matters))
+    are_subjects = can_be_held_out(codes) and are_small(codes) and not are_the_classes(codes.max() + 1, target)
+    return (lead if is_clear and are_subjects else 0), codes
+
+
+def _widened(is_short: np.ndarray, lengths: np.ndarray, errors: np.ndarray, other_errors: np.ndarray) -> np.ndarray:
     """The short links, and the next longer ones for as long as their ends still err alike."""
-    is_short = are_short(lengths)
-    typical = (errors**2 + other_errors**2).mean()
+    is_short = is_short.copy()
+    typical = (errors**2 + other_errors**2).mean() or 1
     agreement = 1 - ((errors - other_errors) ** 2).mean(axis=1) / typical
     longer = np.argsort(lengths, kind="stable")[np.count_nonzero(is_short) :]
     gains = np.r_[0, np.cumsum(agreement[longer] - MOST)]
@@ -95,13 +114,13 @@ def _are_twins(lengths: np.ndarray, errors: np.ndarray, other_errors: np.ndarray
     return is_short
 
 
-def _distances(values: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """Mean squared differences on the columns that both rows have, weighting those in which nearest rows agree."""
+def _distances(values: np.ndarray, observed: np.ndarray) -> Iterator[np.ndarray]:
+    """Squared distances on observed cells: first plain, then weighting the columns in which nearest rows agree."""
     values = (values * observed).astype(np.float32)
     present = observed.astype(np.float32)
     rows = np.arange(len(values))
     weights = np.ones(values.shape[1], dtype=np.float32)
-    for _ in range(REWEIGHTINGS + 1):
+    for reweighting in range(REWEIGHTINGS + 1):
         distances = (values * weights) @ (-2 * values.T)
         if observed.all():
             lengths = values**2 @ weights
@@ -115,11 +134,12 @@ def _distances(values: np.ndarray, observed: np.ndarray) -> np.ndarray:
             distances += (1 - NEARLY_ALL) * (weights.sum() - shared)
             distances /= np.maximum(shared, 1e-6)
         distances[rows, rows] = np.inf
+        if reweighting in (0, REWEIGHTINGS):
+            yield distances
         nearest = distances.argmin(axis=1)
         both = np.vstack([values * present[nearest], values[nearest] * present])
         agreement = Likeness.of_pairs(both, rows, rows + len(rows)).correlation
         weights = agreement.clip(0).astype(np.float32) ** 4
-    return distances
 
 
 def _spanning_tree(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
