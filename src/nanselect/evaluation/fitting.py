@@ -50,8 +50,8 @@ def prepare_training(
     stratum_totals = np.bincount(table.strata[fold.train], experiment.weights(fold.train))
     coding, coded, weights = code_target(target, weights, metric.scorer.goal, stratum_totals)
     subjects = None if groups is None else np.unique(groups, return_inverse=True)[1]
-    is_standardised = bool(np.isnan(statistics.gap))
-    return inputs, coding, Training(values, coded, weights, experiment.seed, subjects, is_standardised)
+    is_textbook = statistics.gap == 0
+    return inputs, coding, Training(values, coded, weights, experiment.seed, subjects, is_textbook)
 
 
 def predict_subset(

@@ -12,9 +12,9 @@ from nanselect.targets.survival import Survival
 
 ROUNDS = 30
 SETTINGS: dict[str, float | str] = {"max_depth": 4, "learning_rate": 0.3, "nthread": 1}
-# Between these, the square root of the rows. On a small table more bins only cost time.
 MIN_BINS = 32
 MAX_BINS = 64
+MIN_TRIED = 8  # columns at a split; of more, it tries a third
 
 
 def fit_boosting(training: Training) -> Trees:
@@ -31,8 +31,11 @@ def boosting_outputs(training: Training, values: np.ndarray) -> np.ndarray:
 
 
 def _train(training: Training) -> xgboost.Booster:
-    n_bins = int(np.clip(np.sqrt(len(training.values)), MIN_BINS, MAX_BINS))
-    settings = SETTINGS | {"max_bin": n_bins, "seed": training.seed}
+    settings = SETTINGS | {"max_bin": MAX_BINS, "seed": training.seed}
+    if not training.is_textbook:  # on a small table, trying every cut of every column costs time and gains nothing
+        n_rows, n_columns = training.values.shape
+        settings["max_bin"] = int(np.clip(np.sqrt(n_rows), MIN_BINS, MAX_BINS))
+        settings["colsample_bynode"] = float(np.clip(MIN_TRIED / n_columns, 1 / 3, 1))
     if isinstance(training.target, Survival):
         risk_sets = training.target.risk_sets(training.weights)
 

@@ -4,6 +4,8 @@ As in NNFS, a gap is an inactive input, and a column whose absence predicts the 
 At this size a step is mostly Python overhead, so all weights share one vector and are updated together.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from nanselect.models.predictors import Network
@@ -11,14 +13,21 @@ from nanselect.models.training import Training
 
 HIDDEN = 64
 BATCH = 128
-STEP_SIZE = 0.01
-EPOCHS = 25
-MIN_STEPS = 200
 MAX_STEPS = 1500
 MIN_PENALTY = 0.1  # on squared weights, as scikit-learn's alpha
 PRIOR_ROWS = 500  # the penalty is 1 at this many rows and inversely proportional to them, as a fixed prior's is
 ABSENCE_LEVEL = 0.05  # the chance that any column gets an input for its absence by luck
 MAX_ACTIVITY = 3  # of that input, so that a rare gap speaks softly
+
+
+class Schedule(NamedTuple):
+    step_size: float
+    epochs: int
+    min_steps: int
+
+
+BRISK = Schedule(step_size=0.02, epochs=15, min_steps=100)  # under the stronger penalty, more steps gain nothing
+TEXTBOOK = Schedule(step_size=0.01, epochs=25, min_steps=200)
 
 
 def fit_network(training: Training) -> Network:
@@ -47,7 +56,7 @@ def _telling_gaps(training: Training) -> np.ndarray:
 
 
 def _penalty(training: Training) -> float:
-    if not training.is_standardised:
+    if training.is_textbook:
         return MIN_PENALTY  # the prior is one for inputs of deviation 1
     effective_rows = training.weights.sum() ** 2 / (training.weights @ training.weights)
     return max(float(PRIOR_ROWS / effective_rows), MIN_PENALTY)
@@ -67,7 +76,8 @@ def _train(inputs: np.ndarray, training: Training) -> tuple[np.ndarray, np.ndarr
     second[:] = rng.uniform(-1, 1, second.shape) * np.sqrt(6 / (n_outputs + HIDDEN))
 
     penalty = _penalty(training)
-    n_steps = int(np.clip(EPOCHS * n_rows // BATCH, MIN_STEPS, MAX_STEPS))
+    schedule = TEXTBOOK if training.is_textbook else BRISK
+    n_steps = int(np.clip(schedule.epochs * n_rows // BATCH, schedule.min_steps, MAX_STEPS))
     batches = rng.choice(n_rows, (n_steps, BATCH), p=training.weights / training.weights.sum())
     for step, rows in enumerate(batches, start=1):
         batch = inputs[rows]
@@ -83,7 +93,7 @@ def _train(inputs: np.ndarray, training: Training) -> tuple[np.ndarray, np.ndarr
         gradient += penalty * weights
         momentum += 0.1 * (gradient - momentum)
         variance += 0.001 * (gradient * gradient - variance)
-        size = STEP_SIZE * min(1, 3 * (1 - step / n_steps)) * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
+        size = schedule.step_size * min(1, 3 * (1 - step / n_steps)) * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
         # Adding and removing a little flushes dying weights to 0 before they become slow subnormal numbers.
         weights -= size * momentum / (np.sqrt(variance) + 1e-6) - 1e-9
         weights -= 1e-9

@@ -16,7 +16,7 @@ class Training:
     weights: np.ndarray  # mean 1
     seed: int
     groups: np.ndarray | None = None  # codes from 0
-    is_standardised: bool = True  # not under the paper's scaling to (0, 1]
+    is_textbook: bool = False  # the paper's protocol: inputs in (0, 1], and settings that ignore the table's size
 
     @property
     def y(self) -> np.ndarray:
