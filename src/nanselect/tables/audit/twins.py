@@ -8,10 +8,9 @@ import pandas as pd
 from nanselect.stats.rows import row_hashes
 from nanselect.tables.audit.likeness import Likeness, are_short
 from nanselect.tables.audit.profile import Profile
-from nanselect.tables.audit.sample import MAX_ROWS, MODEL_COLUMNS, Sampler, ridge_errors
+from nanselect.tables.audit.sample import MAX_ROWS, MODEL_COLUMNS, Sample, Sampler, ridge_errors
 from nanselect.tables.audit.structures import Groups, are_small, are_the_classes, can_be_held_out, linked
-from nanselect.tables.audit.thresholds import MATERIAL, MOST, NEARLY_ALL, SIGNIFICANT, STRAY_ROWS
-from nanselect.targets.base import Target
+from nanselect.tables.audit.thresholds import FEWEST_ROWS, MATERIAL, MOST, NEARLY_ALL, SIGNIFICANT, STRAY_ROWS
 
 REWEIGHTINGS = 3
 
@@ -70,7 +69,7 @@ def find_near_twins(sampler: Sampler) -> Groups | None:
     if _equal_rows(sampler.profile, sample.positions, STRAY_ROWS * sampler.n_rows, shuffle=True) is not None:
         return None
     # Equal weights suit many weak columns, and learned ones a few strong columns among noise.
-    found = [_clusters(distances, errors, sample.target) for distances in _distances(sample.values, observed)]
+    found = [_clusters(distances, errors, sample) for distances in _distances(sample.values, observed)]
     lead, codes = max(found, key=lambda each: each[0])
     if not lead:
         return None
@@ -81,12 +80,12 @@ def find_near_twins(sampler: Sampler) -> Groups | None:
     return Groups(codes, reason)
 
 
-def _clusters(distances: np.ndarray, errors: np.ndarray, target: Target) -> tuple[float, np.ndarray]:
+def _clusters(distances: np.ndarray, errors: np.ndarray, sample: Sample) -> tuple[float, np.ndarray]:
     """How much more alike twins err than the next nearest rows, or 0 if that is not clear; and the twins' codes."""
     first, second, lengths = _spanning_tree(distances)
     is_twin = are_short(lengths)
     # With few clusters, the next nearest rows may err alike by luck. But luck leaves no void among the lengths.
-    has_void = not is_twin.all() and lengths[is_twin].max() < NEARLY_ALL * lengths[~is_twin].min()
+    has_void = MATERIAL < is_twin.mean() < 1 and lengths[is_twin].max() < NEARLY_ALL * lengths[~is_twin].min()
     if not has_void:
         is_twin = _widened(is_twin, lengths, errors[first], errors[second])
     codes = linked(len(errors), first[is_twin], second[is_twin])
@@ -97,8 +96,11 @@ def _clusters(distances: np.ndarray, errors: np.ndarray, target: Target) -> tupl
     leads_clearly = others.correlation < MATERIAL and lead > max(MOST, SIGNIFICANT / np.sqrt(n_fewer))
     # Where the cheap model leaves little of the target, there is little that twins could give away.
     matters = lead * errors.var(axis=0).mean() > MATERIAL / 2
-    is_clear = twins.is_alike and lead > 0 and (has_void or (leads_clearly and matters))
-    are_subjects = can_be_held_out(codes) and are_small(codes) and not are_the_classes(codes.max() + 1, target)
+    # Tight classes, and a rare one, leave so few links between different targets that nothing can be told from them.
+    differences = np.abs(sample.signal[first] - sample.signal[second])[~is_twin].max(axis=1)
+    can_tell = np.count_nonzero(differences > MATERIAL) >= FEWEST_ROWS
+    is_clear = can_tell and twins.is_alike and lead > 0 and (has_void or (leads_clearly and matters))
+    are_subjects = can_be_held_out(codes) and are_small(codes) and not are_the_classes(codes.max() + 1, sample.target)
     return (lead if is_clear and are_subjects else 0), codes
 
 
