@@ -19,6 +19,8 @@ from nanselect.stats.survival import fit_cox
 from nanselect.targets.survival import Survival
 
 ROWS_PER_TERM = 15  # so that fitting the kept columns uses up little of the evidence
+MAX_TERMS = 120  # for all the kept numbers together: the cost grows with their square
+MAX_KNOTS = 20  # of one curve
 PENALTY = 0.1  # a prior of about 3 on each term's log odds or log hazard: enough only to keep them finite
 # A class counts as at least this share of its usual frequency. Otherwise one class that the kept columns pick out
 # exactly would take all weight from the rows that tell the other classes apart.
@@ -42,7 +44,7 @@ def given_kept(problem: Problem) -> Problem:
 
 def _terms(kept: Columns) -> np.ndarray:
     """Inputs from 0 to 1 that span the kept columns' effects: a curve for a number, and an indicator for a level."""
-    n_affordable = max(2, kept.n_rows // (ROWS_PER_TERM * kept.n_columns))
+    n_affordable = max(2, min(kept.n_rows // ROWS_PER_TERM, MAX_TERMS) // kept.n_columns)
     terms = [np.ones(kept.n_rows)]
     for column, n_levels in zip(dense(kept.values).T.astype(float), kept.levels, strict=True):
         is_gap = np.isnan(column)
@@ -50,7 +52,7 @@ def _terms(kept: Columns) -> np.ndarray:
         # A number with few values may be a code, such as a site's, so each value gets a term of its own.
         if not n_levels and len(knots) > n_affordable:
             column = without_extremes(column)
-            n_knots = min(n_affordable, max(2, round(np.cbrt(kept.n_rows))))
+            n_knots = min(n_affordable, MAX_KNOTS, max(2, round(np.cbrt(kept.n_rows))))
             knots = np.unique(np.nanquantile(column, np.linspace(0, 1, n_knots)))
         terms += [np.nan_to_num(np.interp(column, knots, peak)) * ~is_gap for peak in np.eye(len(knots))]
         if is_gap.any():

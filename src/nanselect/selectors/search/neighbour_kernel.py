@@ -238,8 +238,8 @@ def _fill_floor(floor: np.ndarray, peak: np.ndarray, train: np.ndarray, query: n
             total = floor[row]
             largest = peak[row]
             for offset in range(UNROLL):
-                column = np.uint64(min(first + offset, len(train) - 1))
-                square = (train[column, row] - query[column]) ** 2 * (first + offset < len(train))
+                place = np.uint64(min(first + offset, len(train) - 1))
+                square = (train[place, row] - query[place]) ** 2 * (first + offset < len(train))
                 total += min(square, largest)
                 largest = max(square, largest)
             floor[row] = total
