@@ -14,11 +14,18 @@ MAX_ROWS = 1500
 
 
 def compare_splits(sampler: Sampler, groups: Groups | None, order: Order | None) -> str:
-    """A sentence with both figures. The forest gets the column that the split rests on, as a careless run would."""
+    """A sentence with both figures, where there is a target and a column to predict it from."""
+    if not sampler.target.signal().size or not len(sampler.spread_positions):
+        return ""
+    careless, strict = quick_scores(sampler, groups, order)
+    measure = "a balanced accuracy" if sampler.target.names else "an R²"
+    return f"A quick forest has {measure} of {careless:.0%} with rows held out at random, and {strict:.0%} this way."
+
+
+def quick_scores(sampler: Sampler, groups: Groups | None, order: Order | None) -> tuple[float, float]:
+    """At random, where it also gets the column that the split rests on, as in a careless run; and under the split."""
     rows = np.arange(sampler.n_rows) if order is None else np.flatnonzero(order.codes >= 0)
     sample = _sample(sampler, rows, groups)
-    if not sample.signal.size or not sample.values.size:
-        return ""
     codes = {
         name: None if structure is None else structure.codes[sample.rows]
         for name, structure in (("groups", groups), ("time", order))
@@ -26,12 +33,12 @@ def compare_splits(sampler: Sampler, groups: Groups | None, order: Order | None)
     named = [
         structure.codes[sample.rows] for structure in (groups, order) if structure and structure.position is not None
     ]
-    inputs = sample.values[:, np.isin(sample.positions, sampler.spread_positions)]
+    # The constant column serves a table whose only measurement is the one that names the groups.
+    inputs = np.c_[sample.values[:, np.isin(sample.positions, sampler.spread_positions)], np.zeros(len(sample.rows))]
     strata = sample.target.strata()
     careless = _score(np.column_stack([inputs, *named]), sample, make_folds(len(strata), N_FOLDS, 0, classes=strata))
     strict = _score(inputs, sample, make_folds(len(strata), N_FOLDS, 0, classes=strata, **codes))
-    measure = "a balanced accuracy" if sample.target.names else "an R²"
-    return f"A quick forest has {measure} of {careless:.0%} with rows held out at random, and {strict:.0%} this way."
+    return careless, strict
 
 
 def _sample(sampler: Sampler, rows: np.ndarray, groups: Groups | None) -> Sample:

@@ -14,6 +14,7 @@ FEWEST_ROWS = 10  # fewer rows, pairs or moments show no pattern
 FEWEST_GROUPS = 5  # one for each fold
 FINGERPRINT_COLUMNS = 3  # a category may well shift a column or two; a subject or a batch shifts more
 RECOGNISED = 0.8  # the share of the information about a row's batch that its measurements give away
+FLATTERY = 0.04  # a fall in a quick forest's score that other folds alone seldom give
 
 # Leaks
 FALSE_ALARM = 1e-4  # the chance of a leak warning on a table without a leak

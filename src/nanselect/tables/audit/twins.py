@@ -8,9 +8,10 @@ import pandas as pd
 from nanselect.stats.rows import row_hashes
 from nanselect.tables.audit.likeness import Likeness, are_short
 from nanselect.tables.audit.profile import Profile
+from nanselect.tables.audit.quick_score import quick_scores
 from nanselect.tables.audit.sample import MAX_ROWS, MODEL_COLUMNS, Sample, Sampler, ridge_errors
 from nanselect.tables.audit.structures import Groups, are_small, are_the_classes, can_be_held_out, linked
-from nanselect.tables.audit.thresholds import FEWEST_ROWS, MATERIAL, MOST, NEARLY_ALL, SIGNIFICANT, STRAY_ROWS
+from nanselect.tables.audit.thresholds import FLATTERY, MATERIAL, MOST, NEARLY_ALL, SIGNIFICANT, STRAY_ROWS
 
 REWEIGHTINGS = 3
 
@@ -77,7 +78,10 @@ def find_near_twins(sampler: Sampler) -> Groups | None:
         f"The rows form {codes.max() + 1:,} clusters of near twins that share their target, as repeated measurements "
         "do. Each is held out whole."
     )
-    return Groups(codes, reason)
+    # These groups were made to share their errors, so they must also show that the score does not survive them.
+    groups = Groups(codes, reason)
+    careless, strict = quick_scores(sampler, groups, None)
+    return groups if careless - strict > FLATTERY else None
 
 
 def _clusters(distances: np.ndarray, errors: np.ndarray, sample: Sample) -> tuple[float, np.ndarray]:
@@ -96,10 +100,7 @@ def _clusters(distances: np.ndarray, errors: np.ndarray, sample: Sample) -> tupl
     leads_clearly = others.correlation < MATERIAL and lead > max(MOST, SIGNIFICANT / np.sqrt(n_fewer))
     # Where the cheap model leaves little of the target, there is little that twins could give away.
     matters = lead * errors.var(axis=0).mean() > MATERIAL / 2
-    # Tight classes, and a rare one, leave so few links between different targets that nothing can be told from them.
-    differences = np.abs(sample.signal[first] - sample.signal[second])[~is_twin].max(axis=1)
-    can_tell = np.count_nonzero(differences > MATERIAL) >= FEWEST_ROWS
-    is_clear = can_tell and twins.is_alike and lead > 0 and (has_void or (leads_clearly and matters))
+    is_clear = twins.is_alike and lead > 0 and (has_void or (leads_clearly and matters))
     are_subjects = can_be_held_out(codes) and are_small(codes) and not are_the_classes(codes.max() + 1, sample.target)
     return (lead if is_clear and are_subjects else 0), codes
 
