@@ -1,4 +1,4 @@
-"""What confirming columns costs on large tables, beside a default run on the same table.
+"""What confirming columns costs on large tables, beside one fit of NNFS, of which a default run makes several.
 
     python benchmarks/confirmed_scale.py 1000000x200 500x200000
 
@@ -11,9 +11,8 @@ import tracemalloc
 from time import process_time
 
 import numpy as np
-import pandas as pd
 
-from nanselect import make_selector, run_study
+from nanselect import make_selector
 
 
 def make_table(n_rows, n_columns):
@@ -36,9 +35,9 @@ def main() -> None:
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         start = process_time()
-        run_study(pd.DataFrame(X, copy=False).add_prefix("x").assign(y=y), "y", n_jobs=1, progress=False)
+        make_selector("nnfs", k=50, random_state=0, progress=False).fit(X, y)
         print(
-            f"{shape}: {seconds:.1f} s, {seconds / (process_time() - start):.0%} of a run; {peak / 1e6:.0f} MB, "
+            f"{shape}: {seconds:.1f} s, {seconds / (process_time() - start):.1f} NNFS fits; {peak / 1e6:.0f} MB, "
             f"{peak / X.nbytes:.1f} times the table; {(found < 10).sum()} of 10 found, {(found >= 10).sum()} false",
             flush=True,
         )
