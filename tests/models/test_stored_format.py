@@ -49,3 +49,9 @@ def test_an_archive_with_a_pickle_or_from_a_later_release_is_refused(tmp_path):
     np.savez(tmp_path / "later.npz", **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
     with pytest.raises(InputError, match="later release"):
         FittedModel.from_bytes((tmp_path / "later.npz").read_bytes())
+
+
+def test_many_rows_get_the_predictions_that_they_get_a_few_at_a_time():
+    model, rows = load_model(SAMPLES / "random_forest"), pd.read_csv(SAMPLES / "rows.csv")[2:]
+    many = model.predict_proba(pd.concat([rows] * 4000))
+    np.testing.assert_allclose(many, np.tile(model.predict_proba(rows), (4000, 1)))

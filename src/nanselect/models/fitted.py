@@ -13,12 +13,13 @@ from nanselect.models.calibration import Calibration
 from nanselect.models.coding import TargetCoding
 from nanselect.models.inputs import ModelInputs
 from nanselect.models.predictors import STORABLE, Predictor
-from nanselect.preprocessing.encoding import Encoding
+from nanselect.preprocessing.encoding import Encoding, take_rows
 from nanselect.preprocessing.level_effects import LevelEffects, TargetEncoding
 from nanselect.preprocessing.user_input import Table
 from nanselect.stats.scaling import Scaling
 
 FORMAT_VERSION = 1
+ROWS_AT_ONCE = 1 << 15  # so that memory does not grow with the rows times the inputs or the hidden units
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,10 @@ class FittedModel:
 
     def scores(self, cells: Table) -> np.ndarray:
         """As `TargetCoding.scores` gives them."""
-        return self.coding.scores(self.predictor.outputs(self.inputs.transform(cells)))
+        rows = np.arange(cells.shape[0])
+        blocks = (take_rows(cells, block) for block in np.split(rows, rows[ROWS_AT_ONCE::ROWS_AT_ONCE]))
+        outputs = [self.predictor.outputs(self.inputs.transform(block)) for block in blocks]
+        return self.coding.scores(np.concatenate(outputs))
 
     def to_bytes(self) -> bytes:
         if not isinstance(self.predictor, STORABLE):

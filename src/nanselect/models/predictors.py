@@ -10,7 +10,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 KERNEL_ROWS = 128  # a block of the kernel then stays in the processor's cache
-TREE_ROWS = 1024
+PATHS_AT_ONCE = 1 << 15  # a few rows go down all trees together, and many rows down one tree at a time
 SHARE_FLOOR = 0.01  # added to a share of votes before its logarithm: no vote among 100 trees does not mean impossible
 
 
@@ -118,23 +118,31 @@ class Trees:
 
     def outputs(self, values: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(values), len(self.bias))) + self.bias
-        for start in range(0, len(values), TREE_ROWS):
-            span = slice(start, start + TREE_ROWS)
-            for leaves in self._descend(values[span]):
-                sums[span] += self.leaves[leaves]
+        n_trees = max(1, PATHS_AT_ONCE // len(values))
+        for start in range(0, len(self.roots), n_trees):
+            sums += self.leaves[self._descend(self.roots[start : start + n_trees], values)].sum(axis=0, dtype=float)
         return log_shares(sums) if self.gives_shares else sums
 
-    def _descend(self, values: np.ndarray) -> np.ndarray:
-        """The leaf that each row reaches in each tree, of shape (trees, rows)."""
-        nodes = np.repeat(self.roots, len(values))
-        moving = np.flatnonzero(self.column[nodes] >= 0)
-        while len(moving):
-            at = nodes[moving]
-            cells = values[moving % len(values), self.column[at]]
-            goes_left = (cells <= self.threshold[at]) | (np.isnan(cells) & self.gaps_left[at])
-            nodes[moving] = self.left[at] + ~goes_left
-            moving = moving[self.column[nodes[moving]] >= 0]
-        return self.left[nodes].reshape(len(self.roots), len(values))
+    def _descend(self, roots: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The leaf that each row reaches from each root, of shape (roots, rows)."""
+        cells = values.ravel()
+        reached = np.repeat(roots, len(values))
+        # Of the paths that have not ended: their places in `reached`, their nodes, and where their rows start.
+        places = np.arange(len(reached))
+        nodes = reached.copy()
+        row_starts = places % len(values) * values.shape[1]
+        while len(places):
+            columns = self.column[nodes]
+            if (columns < 0).any():
+                reached[places] = nodes
+                going = np.flatnonzero(columns >= 0)
+                places, nodes, row_starts, columns = (each[going] for each in (places, nodes, row_starts, columns))
+            tested = cells[row_starts + columns]
+            goes_right = tested > self.threshold[nodes]
+            gaps = np.flatnonzero(np.isnan(tested))
+            goes_right[gaps] = ~self.gaps_left[nodes[gaps]]
+            nodes = np.add(self.left[nodes], goes_right, dtype=np.intp)
+        return self.left[reached].reshape(len(roots), len(values))
 
 
 @dataclass(frozen=True)
