@@ -41,13 +41,16 @@ def test_likelihood_and_its_derivatives_match_brute_force(study):
 
 def test_concordance_matches_brute_force(study):
     X, event, time, weights = study
-    risks, weightings = X.T.round(1), np.array([weights, np.ones(60)])
+    risk, units = X[:, 0].round(1), np.arange(60) % 4
+    weightings = np.array([[1.0, 1, 1, 1], [0, 3, 1, 2]])
+    by_row = weightings[:, units] * weights
     pairs = [(a, b) for a, b in permutations(range(60), 2) if event[a] and (time[a], False) < (time[b], not event[b])]
     earlier, later = np.array(pairs).T
-    credit = (np.sign(risks[:, earlier] - risks[:, later]) + 1) / 2
-    mass = weightings[:, earlier] * weightings[:, later]
-    np.testing.assert_allclose(concordance(event, time, risks, weightings), credit @ mass.T / mass.sum(axis=1))
-    assert np.isnan(concordance(np.zeros(60, dtype=bool), time, risks[0]))
+    credit = (np.sign(risk[earlier] - risk[later]) + 1) / 2
+    mass = by_row[:, earlier] * by_row[:, later]
+    shares = concordance(event, time, risk, weights, units, weightings)
+    np.testing.assert_allclose(shares, mass @ credit / mass.sum(axis=1))
+    assert np.isnan(concordance(np.zeros(60, dtype=bool), time, risk))
 
 
 def test_survival_curve_is_kaplan_meiers(study):

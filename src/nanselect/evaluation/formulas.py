@@ -10,7 +10,6 @@ from nanselect.models.coding import centred_ranks
 from nanselect.stats.matrices import ratio
 
 MAX_THRESHOLDS = 1000  # the ranking metrics are exact up to this many distinct scores in the rare class
-WEIGHTED_ROWS_AT_ONCE = 1 << 22
 TINY = np.finfo(float).eps  # scikit-learn's floor under a probability or a divisor
 
 
@@ -151,6 +150,4 @@ def reconstruction_r2(spread: np.ndarray, errors: np.ndarray, weighting: Weighti
 def concordance(truth: np.ndarray, risk: np.ndarray, weighting: Weighting) -> np.ndarray:
     from nanselect.stats.concordance import concordance as harrell
 
-    step = max(1, WEIGHTED_ROWS_AT_ONCE // len(truth))
-    parts = [slice(start, start + step) for start in range(0, len(weighting.weights), step)]
-    return np.concatenate([harrell(truth["event"], truth["time"], risk, weighting.by_row(part)) for part in parts])
+    return harrell(truth["event"], truth["time"], risk, weighting.row_weights, weighting.units, weighting.weights)

@@ -28,10 +28,6 @@ class Weighting:
         sums = np.bincount(self.units * n_bins + bins, self._weighted(values), self.weights.shape[1] * n_bins)
         return self.weights @ sums.reshape(-1, n_bins)
 
-    def by_row(self, weightings: slice) -> np.ndarray:
-        """Some of the weightings, of shape (weightings, rows)."""
-        return self.weights[weightings][:, self.units] * (1 if self.row_weights is None else self.row_weights)
-
     def _weighted(self, values: np.ndarray | None) -> np.ndarray | None:
         if self.row_weights is None:
             return values

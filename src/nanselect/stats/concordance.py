@@ -1,63 +1,75 @@
-"""Harrell's concordance, for many predictions and many weightings of the rows at once. Importing this loads numba."""
+"""Harrell's concordance, for many weightings of the rows at once. Importing this loads numba."""
 
 import numpy as np
 
 from nanselect.compiling import cached_njit
 
-WEIGHTINGS_AT_ONCE = 128  # so that the running sums stay in the processor's cache
+MAX_RANKS = 4096  # beyond this many distinct risks, neighbours tie, so that the running sums stay small
 
 
 def concordance(
-    event: np.ndarray, time: np.ndarray, risks: np.ndarray, weightings: np.ndarray | None = None
+    event: np.ndarray,
+    time: np.ndarray,
+    risk: np.ndarray,
+    weights: np.ndarray | None = None,
+    units: np.ndarray | None = None,
+    weightings: np.ndarray | None = None,
 ) -> np.ndarray:
     """The share of comparable pairs in which the row with the earlier event has the higher risk. A tie counts half.
 
     A pair is comparable if one row had its event while the other was still followed without one. It weighs the
-    product of its rows' weights. `risks` is (rows,) or (predictions, rows), and `weightings` is (rows,) or
-    (weightings, rows). The result has their leading axes, predictions first. It is NaN where no pair is comparable.
+    product of its rows' weights. Rows may belong to `units`, which each row of `weightings` weighs another way.
+    The result has one entry for each weighting, and is NaN where no pair is comparable.
     """
-    weightings = np.ones(len(time)) if weightings is None else weightings
+    weights = np.ones(len(time)) if weights is None else weights.astype(float)
+    units = np.zeros(len(time), dtype=np.intp) if units is None else units.astype(np.intp)
+    weightings = np.ones((1, 1)) if weightings is None else weightings
+    rank = np.unique(risk, return_inverse=True)[1]
+    rank = rank * MAX_RANKS // max(rank.max() + 1, MAX_RANKS)
     # Latest first, and at one time the censored rows before the events, which they outlasted.
     order = np.lexsort((event, -time))
     event = event[order].astype(bool)
     starts = np.flatnonzero(np.r_[True, (np.diff(time[order]) != 0) | (event[1:] != event[:-1]), True])
-    ranks = [np.unique(risk[order], return_inverse=True)[1] for risk in np.atleast_2d(risks)]
-    stacked = np.atleast_2d(weightings)
-    shares = np.empty((len(ranks), len(stacked)))
-    for first in range(0, len(stacked), WEIGHTINGS_AT_ONCE):
-        span = slice(first, first + WEIGHTINGS_AT_ONCE)
-        weights = np.ascontiguousarray(stacked[span, order].T, dtype=float)
-        # Equal risks make half of the comparable pairs concordant.
-        comparable = 2 * _concordant(event, starts, np.zeros(len(event), dtype=np.intp), weights)
-        for place, rank in enumerate(ranks):
-            shares[place, span] = _concordant(event, starts, rank, weights) / np.where(comparable, comparable, np.nan)
-    return shares.reshape(np.shape(risks)[:-1] + weightings.shape[:-1])
+    pairs = _pairs_by_unit(event, starts, rank[order], weights[order], units[order], weightings.shape[1])
+    concordant, comparable = (np.einsum("wu,wu->w", weightings @ each, weightings) for each in pairs)
+    return concordant / np.where(comparable > 0, comparable, np.nan)
 
 
 @cached_njit(nogil=True)
-def _concordant(event: np.ndarray, starts: np.ndarray, rank: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weight of concordant pairs under each column of `weights`. `starts` bound the runs of incomparable rows."""
+def _pairs_by_unit(
+    event: np.ndarray, starts: np.ndarray, rank: np.ndarray, weights: np.ndarray, units: np.ndarray, n_units: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weight of concordant and of comparable pairs, by the units of the earlier and the later row.
+
+    `starts` bound the runs of rows that are not comparable among themselves.
+    """
     n_ranks = rank.max() + 1
-    width = weights.shape[1]
-    tree = np.zeros((n_ranks + 1, width))  # a Fenwick tree, by rank, of the rows that were followed for longer
-    at_rank = np.zeros((n_ranks, width))
-    total = np.zeros(width)
+    # Of the rows that were followed for longer, by unit: a Fenwick tree over the ranks, each rank, and all of them.
+    tree = np.zeros((n_ranks + 1, n_units))
+    at_rank = np.zeros((n_ranks, n_units))
+    later = np.zeros(n_units)
+    concordant = np.zeros((n_units, n_units))
+    comparable = np.zeros((n_units, n_units))
     for run in range(len(starts) - 1):
         for row in range(starts[run], starts[run + 1]):
             if event[row]:
-                for column in range(width):
-                    total[column] += weights[row, column] * at_rank[rank[row], column] / 2
+                _add(comparable[units[row]], later, weights[row])
+                _add(concordant[units[row]], at_rank[rank[row]], weights[row] / 2)
                 node = rank[row]
                 while node > 0:
-                    for column in range(width):
-                        total[column] += weights[row, column] * tree[node, column]
+                    _add(concordant[units[row]], tree[node], weights[row])
                     node -= node & -node
         for row in range(starts[run], starts[run + 1]):
-            for column in range(width):
-                at_rank[rank[row], column] += weights[row, column]
+            later[units[row]] += weights[row]
+            at_rank[rank[row], units[row]] += weights[row]
             node = rank[row] + 1
             while node <= n_ranks:
-                for column in range(width):
-                    tree[node, column] += weights[row, column]
+                tree[node, units[row]] += weights[row]
                 node += node & -node
-    return total
+    return concordant, comparable
+
+
+@cached_njit(nogil=True)
+def _add(total: np.ndarray, values: np.ndarray, factor: float) -> None:
+    for place in range(len(total)):
+        total[place] += factor * values[place]
