@@ -2,25 +2,32 @@
 
 from html import escape
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from nanselect.evaluation.references import ALL_COLUMNS, REFERENCES
+from nanselect.evaluation.references import ALL_COLUMNS, BASELINE, OPTIONAL_REFERENCES
+from nanselect.evaluation.scorers import find_scorer
 from nanselect.evaluation.study_table import StudyTable
-from nanselect.preprocessing.columns import dense
+from nanselect.reporting.bands import MIN_ROWS
+from nanselect.stats.matrices import dense
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a6a00", "#332288")
 GREY = "#6b7280"
-METRIC_TITLES = {"r2": "R²", "reconstruction_r2": "Reconstruction R²", "roc_auc": "ROC AUC"}
-MAP_COLUMNS, MAP_BANDS = 40, 100
+MAP_COLUMNS = 40
+MAP_BANDS = 100
+LONGEST_LABEL = 20  # characters; more would leave a phone no room for the map
+ROOM_BELOW = 0.25  # R² has no floor, and one wild model would flatten every other curve
+# References that have one size. Drawn across all sizes, each is a level to compare with.
+LEVELS = {ALL_COLUMNS: "all columns", BASELINE: "given columns alone"}
 AVERAGE = "mean of the models"
 
 
 def metric_title(metric: str) -> str:
-    return METRIC_TITLES.get(metric, metric.replace("_", " ").capitalize())
+    return find_scorer(metric).title
 
 
 def new_figure(x_title: str, y_title: str) -> go.Figure:
@@ -41,32 +48,59 @@ def label(text: str) -> str:
     return escape(text, quote=False)
 
 
-def score_by_size(pooled: pd.DataFrame, metric: str, chance: float, classifier: str) -> go.Figure:
+def score_by_size(pooled: pd.DataFrame, summary: dict[str, Any]) -> go.Figure:
+    """In a study with costs, each size stands for a budget."""
     scores = pooled[pooled["missing_rate"] == 0]
-    sizes = np.unique(scores["k"][scores["selector"] != ALL_COLUMNS]).tolist()
-    # The baseline has one size; drawn across all of them it is a level to compare with.
-    baseline = scores[scores["selector"] == ALL_COLUMNS]
-    scores = pd.concat([scores.drop(baseline.index), *(baseline.assign(k=size) for size in sizes)])
-    figure = _curves(scores, "k", new_figure("Number of columns", metric_title(metric)), chance, classifier)
-    return figure.update_xaxes(type="log", tickvals=sizes)
+    is_level = scores["selector"].isin(LEVELS)
+    sizes = np.unique(scores["k"][~is_level])
+    scores = pd.concat([scores[~is_level], *(scores[is_level].assign(k=size) for size in sizes)])
+    if "budgets" in summary:
+        budgets = np.array(summary["budgets"])
+        scores = scores.assign(budget=budgets[scores["k"] - 1])
+        figure = _curves(scores, "budget", "Cost allowed", summary)
+        recommended = float(budgets[summary["size"] - 1])
+    else:
+        figure = _curves(scores, "k", "Number of columns", summary)
+        figure.update_xaxes(_log_axis(sizes))
+        recommended = summary["size"]
+    line = {"color": GREY, "width": 1}
+    return figure.add_shape(type="line", x0=recommended, x1=recommended, y0=0, y1=1, yref="paper", line=line)
 
 
-def score_by_missing_rate(pooled: pd.DataFrame, metric: str, chance: float, classifier: str, k: int) -> go.Figure:
-    scores = pooled[(pooled["k"] == k) | (pooled["selector"] == ALL_COLUMNS)]
-    scores = scores[~scores["selector"].isin(set(REFERENCES) - {ALL_COLUMNS})]  # those meet no simulated gaps
+def score_by_missing_rate(pooled: pd.DataFrame, summary: dict[str, Any]) -> go.Figure:
+    scores = at_winning_size(pooled, summary)
+    scores = scores[~scores["selector"].isin(OPTIONAL_REFERENCES)]  # those meet no simulated gaps
     as_is = scores["missing_rate"] == 0
     mechanisms = scores["mechanism"][~as_is].unique()
     if len(mechanisms):
         scores = pd.concat([*(scores[as_is].assign(mechanism=name) for name in mechanisms), scores[~as_is]])
-    figure = new_figure("Cells removed, on top of the table's own gaps", f"{metric_title(metric)} with {k} columns")
-    figure = _curves(scores, "missing_rate", figure, chance, classifier)
+    figure = _curves(scores, "missing_rate", "Values removed on purpose", summary)
     return figure.update_xaxes(tickformat=".0%", tickvals=np.unique(scores["missing_rate"]).tolist())
 
 
-def _curves(scores: pd.DataFrame, x: str, figure: go.Figure, chance: float, shown: str) -> go.Figure:
+def at_winning_size(pooled: pd.DataFrame, summary: dict[str, Any]) -> pd.DataFrame:
+    return pooled[(pooled["k"] == summary["size"]) | pooled["selector"].isin(LEVELS)]
+
+
+def _log_axis(counts: np.ndarray) -> dict[str, Any]:
+    """Ticks with their numbers in full. Plotly's own label 20 and 30 as 2 and 3."""
+    low = np.min(counts)
+    high = np.max(counts)
+    steps = (1, 2, 3, 5) if high <= 100 * low else (1, 3) if high <= 10_000 * low else (1,)
+    ticks = [step * 10**power for power in range(len(str(int(high)))) for step in steps]
+    ticks = [tick for tick in ticks if low <= tick <= high]
+    ticks = ticks if len(ticks) > 1 else sorted({int(low), int(high)})
+    return {"type": "log", "tickvals": ticks, "ticktext": [f"{tick:,}" for tick in ticks]}
+
+
+def _curves(scores: pd.DataFrame, x: str, x_title: str, summary: dict[str, Any]) -> go.Figure:
     """A line per selector, with a menu that switches between the models."""
+    scorer = find_scorer(summary["metric"])
+    figure = new_figure(x_title, scorer.title).update_layout(height=360)
+    chance = summary["chance"]
+    shown = summary["classifier"]
     selectors = scores["selector"].unique()
-    colours = dict(zip(selectors, cycle(COLOURS), strict=False)) | {ALL_COLUMNS: GREY}
+    colours = dict(zip(selectors, cycle(COLOURS), strict=False)) | {ALL_COLUMNS: GREY, BASELINE: "#000000"}
     dashes = dict(zip(scores["mechanism"].unique(), cycle(("solid", "dash", "dashdot")), strict=False))
     views = dict(list(scores.groupby("classifier", sort=False)))
     if len(views) > 1:
@@ -74,11 +108,12 @@ def _curves(scores: pd.DataFrame, x: str, figure: go.Figure, chance: float, show
     traces, owners = [], []
     for view, rows in views.items():
         for (selector, mechanism), line in rows.groupby(["selector", "mechanism"], sort=False):
-            means, baseline = line.groupby(x)["score"].mean(), selector == ALL_COLUMNS
-            name = ("all columns" if baseline else label(selector)) + (f", {mechanism}" if len(dashes) > 1 else "")
-            style = {"color": colours[selector], "dash": "dash" if baseline and len(dashes) == 1 else dashes[mechanism]}
-            points = {"x": means.index.tolist(), "y": means.round(4).tolist()}
-            mode = "lines" if baseline and len(means) > 1 else "lines+markers"
+            means = line.groupby(x)["score"].mean()
+            is_level = selector in LEVELS
+            name = label(LEVELS.get(selector, selector)) + (f", {mechanism}" if len(dashes) > 1 else "")
+            style = {"color": colours[selector], "dash": "dash" if is_level and len(dashes) == 1 else dashes[mechanism]}
+            points = {"x": means.index.tolist(), "y": means.tolist()}
+            mode = "lines" if is_level and len(means) > 1 else "lines+markers"
             traces.append({**points, "name": name, "mode": mode, "line": style, "visible": view == shown})
             owners.append(view)
     ends = scores[x].agg(["min", "max"]).tolist()
@@ -86,7 +121,7 @@ def _curves(scores: pd.DataFrame, x: str, figure: go.Figure, chance: float, show
         {"x": ends, "y": [chance] * 2, "name": "chance", "mode": "lines", "line": {"color": GREY, "dash": "dot"}}
     )
     buttons = [
-        {"label": view, "method": "restyle", "args": [{"visible": [owner == view for owner in owners] + [True]}]}
+        {"label": label(view), "method": "restyle", "args": [{"visible": [owner == view for owner in owners] + [True]}]}
         for view in views
     ]
     menu = {
@@ -98,20 +133,24 @@ def _curves(scores: pd.DataFrame, x: str, figure: go.Figure, chance: float, show
         "yanchor": "bottom",
     }
     figure.add_traces(traces).update_layout(updatemenus=[menu], hovermode="x unified")
-    # R-squared has no floor, and one wild model would flatten every other curve.
-    return figure.update_yaxes(tickformat=".0%", hoverformat=".1%", autorangeoptions={"clipmin": -0.25})
+    if not scorer.is_share:
+        return figure.update_yaxes(hoverformat=",.4~r")
+    lowest = min(0, chance, summary["uncorrected_score"]) - ROOM_BELOW
+    return figure.update_yaxes(tickformat=".0%", hoverformat=".1%", autorangeoptions={"clipmin": lowest})
 
 
 def gap_map(table: StudyTable, ranking: pd.DataFrame) -> go.Figure:
-    """The share of gaps in bands of rows, sorted by target, for the chosen columns and the emptiest others."""
-    others = ranking[~ranking["selected"] & (ranking["missing_share"] > 0)].nlargest(MAP_COLUMNS, "missing_share")
-    shown = pd.concat([ranking[ranking["selected"]], others]).head(MAP_COLUMNS)
+    """The share of gaps in bands of rows, sorted by target, for the emptiest columns, the chosen ones first."""
+    gapped = ranking[ranking["missing_share"] > 0] if ranking["missing_share"].any() else ranking.head(1)
+    shown = gapped.sort_values(["selected", "missing_share"], ascending=False).head(MAP_COLUMNS)
     cells = table.cells(columns=pd.Index(table.names).get_indexer(shown["column"]))
     gaps = cells.isna().to_numpy() if isinstance(cells, pd.DataFrame) else np.isnan(dense(cells))
-    order = np.argsort(table.y, kind="stable")
-    bands = np.array_split(order, min(MAP_BANDS, table.n_rows))
-    names = [
-        f"<b>{label(name)}</b>" if chosen else label(name) for name, chosen in shown[["column", "selected"]].values
+    order = np.argsort(table.y["time"] if table.task == "survival" else table.y, kind="stable")
+    bands = np.array_split(order, np.clip(table.n_rows // MIN_ROWS, 1, MAP_BANDS))
+    names = [label(name) for name in shown["column"]]
+    ticks = [
+        f"<b>{_short_label(name)}</b>" if chosen else _short_label(name)
+        for name, chosen in shown[["column", "selected"]].values
     ]
     figure = new_figure("Rows" if table.task == "unsupervised" else "Rows, sorted by target", "")
     figure.add_heatmap(
@@ -121,19 +160,27 @@ def gap_map(table: StudyTable, ranking: pd.DataFrame) -> go.Figure:
         zmin=0,
         zmax=1,
         colorscale=[[0, "#f3f4f6"], [1, COLOURS[5]]],
-        colorbar={"title": {"text": "Missing"}, "tickformat": ".0%", "thickness": 12},
+        showscale=False,
         hovertemplate="%{y}: %{z:.0%} missing<extra></extra>",
         ygap=1,
     )
     if 0 < len(table.classes) <= 20:
         counts = np.bincount(table.y)
-        middles, labels = (counts.cumsum() - counts / 2).tolist(), [label(name) for name in table.classes]
+        middles, labels = (counts.cumsum() - counts / 2).tolist(), [_short_label(name) for name in table.classes]
         figure.update_xaxes(tickvals=middles, ticktext=labels)
-    figure.update_yaxes(type="category", autorange="reversed", dtick=1, showgrid=False).update_xaxes(showgrid=False)
-    return figure.update_layout(height=130 + 17 * len(names), margin={"t": 10})
+    figure.update_yaxes(type="category", autorange="reversed", tickvals=names, ticktext=ticks, showgrid=False)
+    figure.update_xaxes(showgrid=False)
+    return figure.update_layout(height=110 + 17 * max(len(names), 3), margin={"t": 10})
+
+
+def _short_label(name: str) -> str:
+    """Both ends are kept, since long names often differ only at one."""
+    half = LONGEST_LABEL // 2
+    return label(name if len(name) <= LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}")
 
 
 def pruning_path(loss_path: np.ndarray) -> go.Figure:
     figure = new_figure("Columns left", "Training loss").update_layout(height=300, margin={"t": 10})
     columns, losses = np.asarray(loss_path).T.tolist()
-    return figure.add_scatter(x=columns, y=losses, line={"color": COLOURS[0]}).update_xaxes(type="log")
+    figure.add_scatter(x=columns, y=losses, line={"color": COLOURS[0]})
+    return figure.update_xaxes(_log_axis(np.maximum(columns, 1)))

@@ -82,8 +82,8 @@ class StudyResult:
         """The content of `report.html`. It is drawn on first use."""
         from nanselect.study.stages.page import draw_figures, write_report
 
-        figures = draw_figures(self._table, self._predictions, self._headline, self._evidence)
-        return write_report(self.summary, self._predictions, self._evidence, *figures)
+        figures = draw_figures(self.summary, self._table, self._predictions, self._evidence)
+        return write_report(self.summary, self._table, self._predictions, self._headline, self._evidence, *figures)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the files that a run writes into `folder`, and return it.

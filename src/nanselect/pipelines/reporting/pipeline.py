@@ -19,7 +19,7 @@ def study_pipeline(_: ProjectStudy) -> Pipeline:
             Node(write_tables, ["predictions", "evidence"], ["scores", "ranking"], name="write_tables"),
             Node(write_summary, summarised, "summary", name="write_summary"),
             Node(write_selection, "final_model", ["selection", "model"], name="write_selection"),
-            Node(draw_figures, ["table", *results], figures, name="draw_figures"),
-            Node(write_report, ["summary", "predictions", "evidence", *figures], "report", name="write_report"),
+            Node(draw_figures, ["summary", "table", "predictions", "evidence"], figures, name="draw_figures"),
+            Node(write_report, ["summary", "table", *results, *figures], "report", name="write_report"),
         ]
     )

@@ -8,25 +8,26 @@ from nanselect.evaluation.evidence import Evidence
 from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.predictions import Predictions
 from nanselect.evaluation.study_table import StudyTable
-from nanselect.reporting import figures
-from nanselect.reporting.page import report_page
+from nanselect.reporting.figures import gap_map, score_by_missing_rate, score_by_size
+from nanselect.reporting.report import report_page
 
 
 def draw_figures(
-    table: StudyTable, predictions: Predictions, headline: Headline, evidence: Evidence
+    summary: dict[str, Any], table: StudyTable, predictions: Predictions, evidence: Evidence
 ) -> tuple[Figure, Figure, Figure]:
-    curves = (predictions.pooled(), predictions.metric.name, predictions.chance, headline.classifier)
-    by_rate = figures.score_by_missing_rate(*curves, headline.k)
-    return figures.score_by_size(*curves), by_rate, figures.gap_map(table, evidence.ranking)
+    pooled = predictions.pooled()
+    return score_by_size(pooled, summary), score_by_missing_rate(pooled, summary), gap_map(table, evidence.ranking)
 
 
 def write_report(
     summary: dict[str, Any],
+    table: StudyTable,
     predictions: Predictions,
+    headline: Headline,
     evidence: Evidence,
     by_size: Figure,
     by_rate: Figure,
     gaps: Figure,
 ) -> str:
     drawn = {"score_by_size": by_size, "score_by_missing_rate": by_rate, "gap_map": gaps}
-    return report_page(summary, evidence, predictions.pooled(), drawn)
+    return report_page(summary, table, predictions, headline, evidence, drawn)

@@ -1,0 +1,41 @@
+"""Numbers as people write them."""
+
+from decimal import ROUND_FLOOR, Decimal
+
+import numpy as np
+
+DIGITS = 3
+PLAIN_EXPONENTS = range(-6, 15)  # beyond these, the zeros cannot be counted by eye
+GROUPED_FROM = 10_000  # a year has no comma
+
+
+def written(number: Decimal) -> str:
+    """Every digit that the number has, without trailing zeros."""
+    number = number.normalize() + 0
+    if number and number.adjusted() not in PLAIN_EXPONENTS:
+        return f"{number.normalize():e}"
+    return f"{number:,f}" if abs(number) >= GROUPED_FROM else f"{number:f}"
+
+
+def amount(value: float, spread: float | None = None) -> str:
+    """Three significant digits, or more where the values that it is compared with lie only `spread` apart."""
+    if not np.isfinite(value):
+        return str(value)
+    digits = DIGITS
+    if spread and abs(value) > spread:
+        digits = max(DIGITS, int(np.log10(abs(value) / spread)) + 2)
+    return written(Decimal(f"{value:.{digits}g}"))
+
+
+def roundest(above: float, up_to: float) -> Decimal:
+    """The number with the fewest digits that is greater than `above` and at most `up_to`."""
+    # By way of text, so that 0.3 in single precision is 0.3.
+    low = Decimal(str(above))
+    high = Decimal(str(up_to))
+    exponent = max(low.adjusted(), high.adjusted()) + 1
+    while exponent > int(high.as_tuple().exponent):
+        rounded = high.scaleb(-exponent).to_integral_value(ROUND_FLOOR).scaleb(exponent)
+        if rounded > low:
+            return rounded
+        exponent -= 1
+    return high

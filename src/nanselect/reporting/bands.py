@@ -1,0 +1,115 @@
+"""A column's rows in a few named bands. No name gives away one row's value."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+from math import floor
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from nanselect.reporting.amounts import roundest, written
+from nanselect.stats.binning import quantile_bins
+from nanselect.tables.names import quoted
+
+MIN_ROWS = 5  # a figure on fewer rows would describe individuals
+MAX_RANGES = 5
+ROWS_PER_RANGE = 15  # fewer make a bar too noisy to read
+MAX_LEVELS = 7
+BULK = (0.02, 0.98)  # the quantiles between which ranges of even width lie
+SLACK = 0.15  # the share of a range's rows that may go to its neighbour for the sake of a round edge
+
+
+@dataclass(frozen=True)
+class Band:
+    label: str
+    clause: str  # completes "where the column ..."
+    rows: np.ndarray
+    kind: Literal["range", "level", "other", "missing"] = "range"
+
+
+def cut_column(
+    column: pd.Series, weights: np.ndarray, *, is_date: bool = False, even_widths: bool = False
+) -> list[Band]:
+    """Every row is in one band. The missing values, if there are any, are the last."""
+    is_missing = column.isna().to_numpy()
+    observed = np.flatnonzero(~is_missing)
+    if not len(observed):
+        bands = []
+    elif pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        values = column.iloc[observed].to_numpy()
+        values = values if values.dtype.kind == "f" else values.astype(float)
+        codes = _even_codes(values) if even_widths else _quantile_codes(values, weights[observed])
+        bands = _ranges(values, codes, observed, is_date)
+    else:
+        bands = _levels(column.iloc[observed].astype(str), observed)
+    if is_missing.any():
+        bands.append(Band("missing", "is missing", np.flatnonzero(is_missing), "missing"))
+    return bands
+
+
+def _levels(texts: pd.Series, rows: np.ndarray) -> list[Band]:
+    counts = texts.value_counts()
+    named = counts[counts >= MIN_ROWS].index[:MAX_LEVELS]
+    bands = [Band(level, f"is {quoted(level)}", rows[(texts == level).to_numpy()], "level") for level in named]
+    if n_other := len(counts) - len(named):
+        label = "one other value" if n_other == 1 else f"{n_other:,} other values"
+        bands.append(Band(label, "has a rarer value", rows[~texts.isin(named).to_numpy()], "other"))
+    return bands
+
+
+def _quantile_codes(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(distinct) <= MAX_LEVELS and counts.min() >= MIN_ROWS:
+        return codes
+    return quantile_bins(values, int(np.clip(len(values) // ROWS_PER_RANGE, 2, MAX_RANGES)), weights)
+
+
+def _even_codes(values: np.ndarray) -> np.ndarray:
+    edges = np.linspace(*np.quantile(values, BULK), MAX_RANGES + 1)[1:-1]
+    return np.unique(np.digitize(values, edges, right=True), return_inverse=True)[1]
+
+
+def _ranges(values: np.ndarray, codes: np.ndarray, rows: np.ndarray, is_date: bool) -> list[Band]:
+    """The rows are cut again at rounded edges, so that each label is true of its rows."""
+    parts = [values[codes == code] for code in range(codes.max() + 1)]
+    edges = [
+        roundest(np.quantile(lower, 1 - SLACK, method="higher"), np.quantile(upper, SLACK, method="lower"))
+        for lower, upper in pairwise(parts)
+    ]
+    if is_date:
+        edges = sorted({Decimal(floor(edge)) for edge in edges})
+    places = np.digitize(values, np.array(edges, dtype=float).astype(values.dtype))
+    is_whole = bool((values == values.round()).all())
+    bands = []
+    for place, (low, high) in enumerate(pairwise([None, *edges, None])):
+        inside = values[places == place]
+        if not len(inside):
+            continue
+        if is_date:
+            label = _period(low, high)
+        elif len(inside) >= MIN_ROWS and inside.min() == inside.max():
+            label = written(Decimal(str(inside[0])))
+        else:
+            label = _span(low, high, is_whole)
+        bands.append(Band(label, f"is {label}", rows[places == place]))
+    return bands
+
+
+def _span(low: Decimal | None, high: Decimal | None, is_whole: bool) -> str:
+    if low is None:
+        return "present" if high is None else f"under {written(high)}"
+    if high is None:
+        return f"{written(low)} or more"
+    return f"{written(low)} to {written(high - 1 if is_whole else high)}"
+
+
+def _period(low: Decimal | None, high: Decimal | None) -> str:
+    if low is None:
+        return "present" if high is None else f"before {_day(high)}"
+    return f"{_day(low)} or later" if high is None else f"{_day(low)} to {_day(high - 1)}"
+
+
+def _day(days_since_1970: Decimal) -> str:
+    return str(np.datetime64(int(days_since_1970), "D"))

@@ -1,0 +1,126 @@
+"""What could be wrong with this answer, in plain words. A caution that would fit any study is left out."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from nanselect.evaluation.metrics import Metric
+from nanselect.reporting.performance import TradeOff
+from nanselect.reporting.sentence import as_score, in_words, percent
+from nanselect.tables.names import listing, quoted
+
+HALF = 0.5  # a column, a class or a site is weak when it fails about as often as not
+MANY_FALSE_ALARMS = 0.2
+# Closing sentences that tell which parameter to set, such as "Override with groups=none."
+ADVICE = re.compile(r"\. (?=[A-Z][^.:']* [a-z_]+=\S)|: (?=set [a-z_]+=\S)")
+
+
+@dataclass(frozen=True)
+class Caution:
+    title: str
+    text: str
+
+
+def without_advice(text: str) -> str:
+    advice = ADVICE.search(text)
+    return text if advice is None else f"{text[: advice.start()]}."
+
+
+def list_cautions(
+    summary: dict[str, Any], chosen: pd.DataFrame, metric: Metric, trade_off: TradeOff | None
+) -> list[Caution]:
+    """The run's own warnings come first. Its failures are not among them: they head the page."""
+    warnings = [without_advice(text) for text in summary["warnings"] if text not in summary["failures"]]
+    found = [
+        _doubtful_split(summary),
+        _no_gain(summary),
+        _unstable_columns(summary, chosen),
+        _weak_classes(summary),
+        _false_alarms(summary, metric, trade_off),
+        _weak_groups(summary, metric),
+        _better_with_all(summary, metric),
+    ]
+    return [*(Caution("", text) for text in warnings), *filter(None, found)]
+
+
+def _doubtful_split(summary: dict[str, Any]) -> Caution | None:
+    """The audit says how to overrule a split that it inferred, and says nothing of one that the user gave."""
+    reason = without_advice(summary["split_reason"])
+    if reason == summary["split_reason"] or summary["split"] in ("random", "stratified"):
+        return None
+    return Caution(
+        "The way of testing was inferred from the table.",
+        f"{reason} Ask someone who knows how the rows were collected whether that is right: the score depends on it.",
+    )
+
+
+def _no_gain(summary: dict[str, Any]) -> Caution | None:
+    if not (summary["adjust"] or summary["keep"]) or "gain" not in summary or summary["gain_interval"][0] > 0:
+        return None
+    known = listing([*summary["adjust"], *summary["keep"]])
+    return Caution("No gain is shown.", f"The chosen columns may add nothing to {known}.")
+
+
+def _unstable_columns(summary: dict[str, Any], chosen: pd.DataFrame) -> Caution | None:
+    unstable = chosen["column"][chosen["chosen_in_halves"] <= HALF]
+    if unstable.empty:
+        return None
+    verb = "was" if len(unstable) == 1 else "were"
+    return Caution(
+        "Other rows would give other columns.",
+        f"The choice was repeated on halves of the table. Of the {in_words(len(chosen))} recommended, "
+        f"{in_words(len(unstable))} {verb} left out at least half of the time: {listing(unstable)}.",
+    )
+
+
+def _weak_classes(summary: dict[str, Any]) -> Caution | None:
+    weak = sorted((row for row in summary["per_class"] if row["recall"] < HALF), key=lambda row: row["recall"])
+    if not weak:
+        return None
+    worst = weak[0]
+    text = (
+        f"The model finds {percent(worst['recall'])} of the rows of {quoted(worst['class'])}, "
+        f"and most often takes the others for {quoted(worst['mistaken_for'])}."
+    )
+    if len(weak) > 1:
+        text += f" It also misses most of {listing(row['class'] for row in weak[1:])}."
+    return Caution("Some classes are mostly missed." if len(weak) > 1 else "One class is mostly missed.", text)
+
+
+def _false_alarms(summary: dict[str, Any], metric: Metric, trade_off: TradeOff | None) -> Caution | None:
+    if trade_off is None or (share := trade_off.own.false_alarms) is None or share < MANY_FALSE_ALARMS:
+        return None
+    name = summary["per_class"][metric.positive]["class"]
+    return Caution(
+        "Many alarms are false.",
+        f"Of the rows that the model flags as {summary['target']} = {quoted(name)}, {percent(share)} are not. "
+        f"That holds while such rows make up {percent(trade_off.prevalence)} of all, as here. "
+        "Where they are rarer, more alarms are false.",
+    )
+
+
+def _weak_groups(summary: dict[str, Any], metric: Metric) -> Caution | None:
+    """Those that keep less than half of the lead over chance."""
+    midway = summary["chance"] + HALF * (summary["score"] - summary["chance"])
+    weak = [row for row in summary["per_group"] if row["score"] is not None and row["score"] < midway]
+    if not weak or not summary["beats_chance"]:
+        return None
+    worst = min(weak, key=lambda row: row["score"])
+    return Caution(
+        "It does not work equally well everywhere.",
+        f"The score is much lower where {summary['groups']} is {listing(row['group'] for row in weak)}: "
+        f"as low as {as_score(worst['score'], metric)}, on {worst['rows']:,} rows.",
+    )
+
+
+def _better_with_all(summary: dict[str, Any], metric: Metric) -> Caution | None:
+    """Without a target, all columns rebuild themselves, which is no news."""
+    score = summary["all_features"]
+    if score is None or summary["target"] is None or score <= summary["interval"][1]:
+        return None
+    return Caution(
+        "Something is lost by measuring less.",
+        f"All columns together score {as_score(score, metric)}, which is above the range for the recommended ones.",
+    )

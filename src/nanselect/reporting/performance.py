@@ -1,0 +1,198 @@
+"""The winner's held-out predictions in terms that a user can act on. Every figure is weighted like the score."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_curve
+
+from nanselect.evaluation.predictions import Predictions
+from nanselect.evaluation.study_table import StudyTable
+from nanselect.models.calibration import Calibration
+from nanselect.models.coding import code_target
+from nanselect.reporting.bands import MIN_ROWS, ROWS_PER_RANGE, cut_column
+from nanselect.reporting.outcomes import EventShare, Level, weighted_quantiles
+from nanselect.reporting.profiles import Profile, draw_profiles
+from nanselect.stats.binning import quantile_bins
+
+AIMS = (0.5, 0.7, 0.8, 0.9, 0.95)  # shares of the cases that a user may want to find
+SAME_CUT_OFF = 0.02  # an aim this near to what the model finds by itself would only repeat it
+CURVE_POINTS = 51  # a curve is read off a grid, as its own corners are single rows
+MAX_CALIBRATION_BINS = 10
+RISK_NAMES = {1: ["All rows"], 2: ["Lower risk", "Higher risk"], 3: ["Lowest risk", "Middle risk", "Highest risk"]}
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The winner's prediction for each scored row."""
+
+    truth: np.ndarray
+    predicted: np.ndarray
+    weights: np.ndarray
+    folds: np.ndarray
+
+    @classmethod
+    def of(cls, predictions: Predictions, predicted: np.ndarray) -> Self:
+        weights = np.ones(len(predicted)) if predictions.weights is None else predictions.weights
+        return cls(predictions.truth, predicted.astype(float), weights, predictions.folds)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """How far a quantity's predictions miss, in its own units."""
+
+    median: float
+    ninth_decile: float
+    mean: float
+    median_without_columns: float
+    caption: str
+    by_prediction: Profile
+
+    @classmethod
+    def of(cls, table: StudyTable, predictions: Predictions, place: int, target: str) -> Self:
+        held_out = HeldOut.of(predictions, _in_units(table, predictions, predictions.values[place]))
+        weights = held_out.weights
+        errors = np.abs(held_out.predicted - held_out.truth)
+        blind_errors = np.abs(_in_units(table, predictions, predictions.no_columns) - held_out.truth)
+        median, ninth_decile = weighted_quantiles(errors, (0.5, 0.9), weights)
+        outcome = Level(target, held_out.truth, weights)
+        return cls(
+            median=median,
+            ninth_decile=ninth_decile,
+            mean=float(np.average(errors, weights=weights)),
+            median_without_columns=weighted_quantiles(blind_errors, (0.5,), weights)[0],
+            caption=outcome.caption,
+            by_prediction=draw_profiles({target: cut_column(pd.Series(held_out.predicted), weights)}, outcome)[target],
+        )
+
+
+def _in_units(table: StudyTable, predictions: Predictions, predicted: np.ndarray) -> np.ndarray:
+    """A model that learned ranks predicts ranks. They are turned back by way of rows that it could train on."""
+    if predictions.metric.scorer.goal != "ranks":
+        return predicted
+    weights = np.ones(table.n_rows) if table.weights is None else table.weights
+    values = np.empty(len(predicted))
+    for fold in np.unique(predictions.folds):
+        in_fold = predictions.folds == fold
+        scored = predictions.rows[in_fold]
+        known = np.setdiff1d(np.arange(table.n_rows), scored)
+        if table.held_out is not None:
+            known = np.flatnonzero(~table.held_out)
+        elif table.time is not None:
+            known = known[table.time[known] <= table.time[scored].min()]
+        coding = code_target(table.target.take(known), weights[known], "ranks", np.empty(0))[0]
+        values[in_fold] = coding.in_units(predicted[in_fold])
+    return values
+
+
+@dataclass(frozen=True)
+class CutOff:
+    found: float  # of the cases
+    others_flagged: float
+    false_alarms: float | None  # of the flagged rows; None if there are none
+
+    @classmethod
+    def of(cls, found: float, others_flagged: float, prevalence: float) -> Self:
+        false = others_flagged * (1 - prevalence)
+        flagged = false + found * prevalence
+        return cls(float(found), float(others_flagged), float(false / flagged) if flagged else None)
+
+
+@dataclass(frozen=True)
+class TradeOff:
+    """Between finding the rows of the `positive` class and flagging the others."""
+
+    prevalence: float
+    own: CutOff  # the one at which the model names a class
+    aims: list[CutOff]
+    curve: list[CutOff]
+
+    @classmethod
+    def of(cls, held_out: HeldOut, positive: int) -> Self:
+        is_case = held_out.truth == positive
+        weights = held_out.weights
+        margins = held_out.predicted if positive else -held_out.predicted
+        others, found, _ = roc_curve(is_case, margins, sample_weight=weights, drop_intermediate=False)
+        prevalence = float(np.average(is_case, weights=weights))
+        is_flagged = (held_out.predicted > 0) == positive
+        own = [np.average(is_flagged[rows], weights=weights[rows]) for rows in (is_case, ~is_case)]
+
+        def strictest(aims: np.ndarray) -> list[CutOff]:
+            places = np.unique(np.searchsorted(found.round(12), aims))
+            return [CutOff.of(found[place], others[place], prevalence) for place in places]
+
+        curve = [*strictest(np.linspace(0, 1, CURVE_POINTS)), CutOff.of(1, 1, prevalence)]
+        aims = [aim for aim in strictest(np.array(AIMS)) if abs(aim.found - own[0]) > SAME_CUT_OFF]
+        return cls(prevalence, CutOff.of(own[0], own[1], prevalence), aims, curve)
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """Stated probabilities of the `positive` class against how often it came, in bins of about equal weight."""
+
+    stated: list[float]
+    observed: list[float]
+    mean_gap: float
+
+    @classmethod
+    def of(cls, held_out: HeldOut, positive: int) -> Self | None:
+        n_bins = min(len(held_out.truth) // (2 * ROWS_PER_RANGE), MAX_CALIBRATION_BINS)
+        if n_bins < 2:
+            return None
+        stated = _probabilities(held_out)[:, positive]
+        bins = quantile_bins(stated, n_bins, held_out.weights)
+        totals = np.bincount(bins, held_out.weights)
+        means = np.bincount(bins, held_out.weights * stated) / totals
+        shares = np.bincount(bins, held_out.weights * (held_out.truth == positive)) / totals
+        is_shown = np.bincount(bins) >= MIN_ROWS
+        mean_gap = float(np.average(np.abs(means - shares), weights=totals))
+        return cls(means[is_shown].tolist(), shares[is_shown].tolist(), mean_gap)
+
+
+def _probabilities(held_out: HeldOut) -> np.ndarray:
+    """Calibrated as the stored model is, but each fold by the others, since a calibration fits its own rows."""
+    scores = np.c_[np.zeros(len(held_out.truth)), held_out.predicted]
+    parts = held_out.folds if held_out.folds.any() else np.random.default_rng(0).permutation(len(scores)) % 2
+    probabilities = np.empty(scores.shape)
+    for part in np.unique(parts):
+        others = parts != part
+        calibration = Calibration.fit(scores[others], held_out.truth[others], held_out.weights[others])
+        probabilities[~others] = calibration.probabilities(scores[~others])
+    return probabilities
+
+
+@dataclass(frozen=True)
+class RiskGroup:
+    name: str
+    n_rows: int
+    n_events: int
+    by_horizon: str  # the share that has had the event
+    event_free: list[float]  # at each of the times; NaN once few rows are left
+
+
+@dataclass(frozen=True)
+class RiskGroups:
+    """Kaplan-Meier curves for thirds of the predicted risk."""
+
+    when: str
+    times: list[float]
+    groups: list[RiskGroup]
+
+    @classmethod
+    def of(cls, held_out: HeldOut, target: str) -> Self:
+        outcome = EventShare(target, held_out.truth, held_out.weights)
+        followed = held_out.truth["time"]
+        last = np.sort(followed)[-min(MIN_ROWS, len(followed))]
+        times = np.linspace(0, last, CURVE_POINTS)
+        codes = quantile_bins(held_out.predicted, max(RISK_NAMES), held_out.weights)
+        groups = []
+        for code, name in enumerate(RISK_NAMES[codes.max() + 1]):
+            rows = np.flatnonzero(codes == code)
+            if len(rows) < MIN_ROWS:
+                continue
+            n_followed = len(rows) - np.searchsorted(np.sort(followed[rows]), times)
+            event_free = np.where(n_followed >= MIN_ROWS, outcome.event_free(rows, times), np.nan)
+            n_events = int(held_out.truth["event"][rows].sum())
+            groups.append(RiskGroup(name, len(rows), n_events, outcome.mark(rows).text, event_free.tolist()))
+        return cls(outcome.when, times.tolist(), groups)
