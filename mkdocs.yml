@@ -26,6 +26,7 @@ nav:
   - Home: index.md
   - Using it:
       - tutorial.md
+      - report.md
       - running.md
       - files.md
       - predicting.md

@@ -23,7 +23,7 @@ def amount(value: float, spread: float | None = None) -> str:
         return str(value)
     digits = DIGITS
     if spread and abs(value) > spread:
-        digits = max(DIGITS, int(np.log10(abs(value) / spread)) + 2)
+        digits = max(DIGITS, int(np.ceil(np.log10(abs(value) / spread))) + 2)
     return written(Decimal(f"{value:.{digits}g}"))
 
 
