@@ -37,8 +37,12 @@ def test_planted_signals_directions_and_substitutes_are_found(task):
     assert described["substitutes"].tolist() == ["up_again", "", "", "", "", ""]
     assert described["missing_share"]["absent"] == frame["absent"].isna().mean()
     expected = {
-        "classification": ["higher in ill", "higher in fit", "'north' is commonest in ill"],
-        "regression": ["rises with the target", "falls as the target rises", "'north' is commonest with a high target"],
+        "classification": ["higher in ill", "higher in fit", "'north' has its highest share in ill"],
+        "regression": [
+            "rises with the target",
+            "falls as the target rises",
+            "'north' has its highest share with a high target",
+        ],
     }
     assert described["direction"][["up", "down", "site"]].tolist() == expected[task]
     assert described["direction"]["absent"].startswith("missing most often")

@@ -96,7 +96,8 @@ def _telling_level(counts: np.ndarray, levels: list[str], places: list[str]) -> 
     shares = ratio(counts, sizes)
     chi_squared = ratio((sizes * (shares - overall) ** 2).sum(axis=0), overall * (1 - overall))
     level = chi_squared.argmax()
-    return f"'{levels[level]}' is commonest {places[shares[:, level].argmax()]}" if chi_squared[level] else ""
+    place = places[shares[:, level].argmax()]
+    return f"'{levels[level]}' has its highest share {place}" if chi_squared[level] else ""
 
 
 def _rivals(columns: Columns, chosen: np.ndarray) -> np.ndarray:

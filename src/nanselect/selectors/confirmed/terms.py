@@ -157,7 +157,8 @@ def adjusting_terms(columns: Columns, room: int) -> Terms:
             levels[column] = len(distinct) + 1
     coded = Columns(codes, levels)
     numeric, numbers = numbers_of(coded)
-    curves = dict.fromkeys([np.square, line, step, np.abs, wave][: max(room - 1, 1)], 1.0)
+    by_importance: list[Curve] = [np.square, line, step, np.abs, wave]
+    curves = dict.fromkeys(by_importance[: max(room - 1, 1)], 1.0)
     parts = [Terms.of(own_scale(numbers), numeric, 1), curve_terms(normal_scores(numbers), numeric, curves)]
     return Terms.join([*parts, level_terms(coded), absence_terms(coded)])
 
