@@ -67,7 +67,8 @@ def _quantile_codes(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _even_codes(values: np.ndarray) -> np.ndarray:
-    edges = np.linspace(*np.quantile(values, BULK), MAX_RANGES + 1)[1:-1]
+    low, high = np.quantile(values, BULK)
+    edges = np.linspace(low, high, MAX_RANGES + 1)[1:-1]
     return np.unique(np.digitize(values, edges, right=True), return_inverse=True)[1]
 
 

@@ -80,7 +80,7 @@ class ClassMix(Outcome):
         shares = self._shares(rows)
         top = float(shares.max())
         ends = shares.cumsum()
-        segments = list(zip(ends - shares, ends, COLOURS, strict=False)) if self.legend else [(0, top, COLOURS[0])]
+        segments = list(zip(ends - shares, ends, COLOURS, strict=False)) if self.legend else [(0.0, top, COLOURS[0])]
         return Mark(top, f"{percent(top)} {self.classes[shares.argmax()]}", segments)
 
     def telling(self, bands: list[np.ndarray]) -> Outcome:
