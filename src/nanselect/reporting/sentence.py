@@ -4,6 +4,7 @@ from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.metrics import Metric
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.evaluation.verdict import Verdict
+from nanselect.reporting.amounts import amount
 from nanselect.tables.audit.findings import Findings
 from nanselect.tables.names import listing
 
@@ -34,11 +35,11 @@ def percent(share: float) -> str:
 
 
 def as_score(value: float, metric: Metric) -> str:
-    return percent(value) if metric.is_share else f"{value:.3g}"
+    return percent(value) if metric.is_share else amount(value)
 
 
 def as_difference(value: float, metric: Metric) -> str:
-    return f"{round(100 * value, 1) + 0.0:.1f}" if metric.is_share else f"{value:.3g}"
+    return f"{round(100 * value, 1) + 0.0:.1f}" if metric.is_share else amount(value)
 
 
 def n_columns(count: int) -> str:

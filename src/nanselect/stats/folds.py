@@ -46,15 +46,6 @@ def time_blocks(time: np.ndarray, n_blocks: int) -> np.ndarray:
     return np.searchsorted(np.sort(time), time) * n_blocks // len(time)
 
 
-def thin_rows(strata: np.ndarray, limit: int, seed: int) -> np.ndarray:
-    """At most `limit` rows at random, leaving out rows of the common strata first."""
-    if len(strata) <= limit:
-        return np.arange(len(strata))
-    order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
-    place_in_stratum = np.arange(len(order)) - np.searchsorted(strata[order], strata[order])
-    return np.sort(order[np.argsort(place_in_stratum, kind="stable")[:limit]])
-
-
 def class_weights(classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """Row weights, with mean 1, under which the classes weigh in the proportions of `totals`."""
     weights = totals[classes] / np.bincount(classes)[classes]

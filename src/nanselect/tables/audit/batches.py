@@ -9,7 +9,7 @@ from nanselect.tables.audit.grouping import is_recognised
 from nanselect.tables.audit.likeness import Likeness, without_group_means
 from nanselect.tables.audit.sample import Sample, Sampler, ridge_errors
 from nanselect.tables.audit.structures import Groups, are_small, are_the_classes
-from nanselect.tables.audit.thresholds import FEWEST_GROUPS, MATERIAL, NEARLY_ALL, WORTH_A_WARNING
+from nanselect.tables.audit.thresholds import FEWEST_GROUPS, NEARLY_ALL, SLIGHT, WORTH_A_WARNING
 
 MAX_TRIED = 20  # categories, which bounds the time on a wide table of them
 
@@ -92,4 +92,4 @@ def _sample(sampler: Sampler, codes: np.ndarray, position: int) -> tuple[Sample,
 
 
 def _shifts_most(sample: Sample, codes: np.ndarray) -> bool:
-    return bool(sample.values.size and np.median(Likeness.of_groups(sample.values, codes).correlation) >= MATERIAL / 2)
+    return bool(sample.values.size and np.median(Likeness.of_groups(sample.values, codes).correlation) >= SLIGHT)

@@ -14,7 +14,8 @@ from nanselect.tables.audit.thresholds import FALSE_ALARM, FEWEST_GROUPS, MOST, 
 from nanselect.tables.names import listing
 from nanselect.targets.base import Target
 
-BLOCK_COLUMNS = 25 * MAX_COLUMNS
+BLOCK_COLUMNS = 5000
+ABSENCE_ROWS = 20_000  # gaps may be rare, so their test reads more rows than the others
 
 
 def describe_determining(names: list[str]) -> list[str]:
@@ -82,7 +83,7 @@ def describe_absence(profile: Profile, usable: np.ndarray, target: Target, group
     positions = np.flatnonzero(usable & (profile.gaps >= FEWEST_GROUPS))
     if not len(positions):
         return []
-    rows = sample_rows(target.strata(), 5 * MAX_ROWS, 0)
+    rows = sample_rows(target.strata(), ABSENCE_ROWS, 0)
     sampled = target.take(rows)
     signal = sampled.signal()
     # The full test is slow on a wide table, so a product first finds the columns that could pass it.

@@ -26,7 +26,7 @@ from nanselect.tables.audit.structures import (
     first_rows,
     joined,
 )
-from nanselect.tables.audit.thresholds import FEWEST_GROUPS, FEWEST_ROWS, NEARLY_ALL, USUALLY
+from nanselect.tables.audit.thresholds import FEWEST_GROUPS, MANY, NEARLY_ALL, USUALLY
 from nanselect.tables.audit.twins import find_copies, find_near_twins
 
 
@@ -47,7 +47,7 @@ def find_dependence(
     if given.time == "rows":
         order = row_order(sampler.n_rows)
     found = Dependence(groups, order, [given.groups] if isinstance(given.groups, int) else [])
-    if "auto" not in (given.groups, given.time) or sampler.n_rows < 2 * FEWEST_ROWS:
+    if "auto" not in (given.groups, given.time) or sampler.n_rows < MANY:
         return found
     # What is turned off is still looked for, or the same subjects would come back as a series, and a series as runs.
     found = _search(sampler, found, evidence, candidates, identifiers)
@@ -128,7 +128,8 @@ def _along_rows(sampler: Sampler, groups: Groups | None) -> tuple[Groups | None,
         return groups, None
     early, late = (set(half.tolist()) for half in np.array_split(sampler.target.strata(), 2))
     if not neighbours.is_sorted_by_target and early == late:
-        return groups, row_order(sampler.n_rows, f"Neighbouring rows are alike, and {ERRORS_FOLLOW}")
+        order = row_order(sampler.n_rows, f"Neighbouring rows are alike, and {ERRORS_FOLLOW}")
+        return groups, replace(order, is_tested=True)
     if groups is not None:
         return groups, None
     # Forward folds would meet classes that they have never seen.
@@ -146,14 +147,14 @@ def _are_periods(sampler: Sampler, groups: Groups, order: Order) -> bool:
     name = "" if groups.position is None else sampler.profile.name(groups.position)
     is_named = hints.names_groups(name)
     is_stretches = are_contiguous(groups.codes[np.argsort(order.codes, kind="stable")])
-    is_explained = groups.position in (None, order.position) or ERRORS_FOLLOW in order.reason
-    return is_stretches and not is_named and groups.unit != "row" and is_explained
+    is_explained = groups.position in (None, order.position) or order.is_tested
+    return is_stretches and not is_named and not groups.are_copies and is_explained
 
 
 def _may_hide_twins(sampler: Sampler, groups: Groups | None) -> bool:
     """Exact copies may have near ones too. And whole numbers may be each subject's age as well as their ID."""
     if groups is None or groups.position is None:
-        return groups is None or groups.unit == "row"
+        return groups is None or groups.are_copies
     is_number = sampler.profile.kinds[groups.position] == "number"
     return is_number and are_small(groups.codes) and not hints.names_groups(sampler.profile.name(groups.position))
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from nanselect.tables.audit import hints
 from nanselect.tables.audit.profile import Profile
-from nanselect.tables.audit.thresholds import FEWEST_ROWS, MATERIAL, MOST, NEARLY_ALL
+from nanselect.tables.audit.thresholds import FEW, FEWEST_GROUPS, FEWEST_ROWS, MATERIAL, MOST, NEARLY_ALL
 from nanselect.tables.blocks import number_blocks
 
 EMPTY, CONSTANT = "empty", "constant"
@@ -45,7 +45,7 @@ def _text_identifiers(profile: Profile) -> dict[int, str]:
     for position, codes in profile.codes.items():
         counts = np.bincount(codes[codes >= 0])
         n_unique = np.count_nonzero(counts == 1)
-        if profile.kinds[position] == "other" and n_unique > max(MOST * len(codes), FEWEST_ROWS / 2):
+        if profile.kinds[position] == "other" and n_unique > max(MOST * len(codes), FEWEST_GROUPS):
             found[position] = f"an identifier or free text: {len(counts):,} values in {counts.sum():,} rows"
     return found
 
@@ -68,7 +68,7 @@ def _serial_numbers(profile: Profile) -> dict[int, str]:
         counts_rows = np.abs(np.sign(np.diff(values, axis=0)).mean(axis=0)) == 1
         for position in part[is_issued & (counts_rows | ~is_rank)].tolist():
             found[position] = "an identifier: serial numbers"
-        for position in part[n_ties <= (1 - NEARLY_ALL) * n_rows].tolist():
+        for position in part[n_ties <= FEW * n_rows].tolist():
             if hints.ANY_HINT.search(profile.name(position)) and hints.names_an_id(profile.name(position)):
                 found.setdefault(position, "an identifier, by its name and its different value in nearly every row")
     return found

@@ -15,15 +15,19 @@ from nanselect.tables.audit.profile import Profile
 from nanselect.tables.audit.sample import Sample, Sampler
 from nanselect.tables.audit.structures import Groups, are_contiguous, are_small, are_the_classes, can_be_held_out
 from nanselect.tables.audit.thresholds import (
+    FEW,
     FEWEST_GROUPS,
     FEWEST_ROWS,
     FINGERPRINT_COLUMNS,
+    MANY,
     MATERIAL,
     MOST,
     NEARLY_ALL,
     RECOGNISED,
     SIGNIFICANT,
+    SLIGHT,
     STRAY_ROWS,
+    UNEVEN_SIZES,
 )
 
 MAX_NUMBERED = 60  # columns of whole numbers that are tried, which bounds the time on a wide table of counts
@@ -93,7 +97,7 @@ def _judge(sampler: Sampler, proposal: Proposal, rows: np.ndarray) -> _Verdict |
     rows = rows[proposal.codes[rows] >= 0]
     codes = np.unique(proposal.codes[rows], return_inverse=True)[1]
     sizes = np.bincount(codes)
-    if not can_be_held_out(codes) or len(codes) - len(sizes) < max(FEWEST_ROWS, (1 - NEARLY_ALL) * len(codes)):
+    if not can_be_held_out(codes) or len(codes) - len(sizes) < max(FEWEST_ROWS, FEW * len(codes)):
         return None
     sample = sampler.in_whole_groups(rows, codes).without(proposal.position)
     groups = np.unique(proposal.codes[sample.rows], return_inverse=True)[1]
@@ -109,7 +113,7 @@ def _judge(sampler: Sampler, proposal: Proposal, rows: np.ndarray) -> _Verdict |
     name = "" if proposal.is_stem else sampler.profile.name(proposal.position)
     if are_small(lone_rows_as_groups(proposal.codes)):
         evidence = _evidence_of_subjects(sample, proposal, codes, groups, values, columns)
-        is_named = hints.names_groups(name) and len(sizes) > 2 * FEWEST_ROWS
+        is_named = hints.names_groups(name) and len(sizes) > MANY
     else:
         evidence = _evidence_of_batches(sample, groups, values, columns)
         is_named = False
@@ -170,7 +174,7 @@ def _most_are_shifted(values: np.ndarray, groups: np.ndarray, columns: Likeness)
     overlap = np.mean((scaled.T @ scaled) ** 2)  # correlated columns are lucky together
     sizes = np.bincount(groups)
     luck = np.sqrt(2 * overlap * np.sum(1 - 1 / sizes)) / np.sum(sizes - 1)
-    return bool(np.median(columns.correlation) > max(SIGNIFICANT * luck, MATERIAL / 2))
+    return bool(np.median(columns.correlation) > max(SIGNIFICANT * luck, SLIGHT))
 
 
 def is_recognised(values: np.ndarray, groups: np.ndarray, columns: Likeness) -> bool:
@@ -178,7 +182,7 @@ def is_recognised(values: np.ndarray, groups: np.ndarray, columns: Likeness) -> 
     shifted = columns.z >= SIGNIFICANT
     if np.count_nonzero(shifted) < FINGERPRINT_COLUMNS:
         return False
-    scaled = values[:, shifted] / np.sqrt(np.maximum(1 - columns.correlation[shifted], 1 - NEARLY_ALL))
+    scaled = values[:, shifted] / np.sqrt(np.maximum(1 - columns.correlation[shifted], FEW))
     sizes = np.bincount(groups)
     centres = group_sums(scaled, groups) / sizes[:, None]
     distances = (scaled**2).sum(axis=1)[:, None] - 2 * scaled @ centres.T + (centres**2).sum(axis=1)
@@ -204,7 +208,7 @@ def _could_be_codes(codes: np.ndarray, is_consecutive: bool) -> bool:
     roots = np.sqrt(sizes)[:, None]
     if sizes.var() > 1 and Likeness.of_pairs(roots - roots.mean(), levels[:-1], levels[1:]).is_alike.all():
         return False
-    return is_consecutive or are_contiguous(codes) or sizes.var() <= 2 * sizes.mean()
+    return is_consecutive or are_contiguous(codes) or sizes.var() <= UNEVEN_SIZES * sizes.mean()
 
 
 def _stems(profile: Profile, position: int) -> Iterator[Proposal]:

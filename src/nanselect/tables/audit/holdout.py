@@ -8,7 +8,7 @@ from nanselect.stats.extremes import median_and_reach
 from nanselect.tables.audit import hints
 from nanselect.tables.audit.profile import Profile, spread_out
 from nanselect.tables.audit.sample import MAX_ROWS
-from nanselect.tables.audit.thresholds import FEWEST_ROWS, MOST, OTHER_UNITS
+from nanselect.tables.audit.thresholds import FEWEST_ROWS, MOST, OTHER_ORIGIN, OTHER_UNITS
 from nanselect.tables.blocks import with_zero_columns
 from nanselect.tables.names import listing
 from nanselect.tables.raw import RawTable
@@ -76,7 +76,7 @@ def describe_other_units(profile: Profile, usable: np.ndarray, held_out: np.ndar
     narrower = np.minimum(reach, new_reach)
     # The spread of a column that is mostly one value rests on a few rows.
     varies = np.minimum((known != median).mean(axis=1), (new != new_median).mean(axis=1)) > MOST
-    differs = varies & ((wider > OTHER_UNITS * narrower) | (np.abs(new_median - median) > 2 * wider))[:, 0]
+    differs = varies & ((wider > OTHER_UNITS * narrower) | (np.abs(new_median - median) > OTHER_ORIGIN * wider))[:, 0]
     if not differs.any():
         return []
     names = listing(profile.frame.columns[positions[differs]])

@@ -7,7 +7,15 @@ import pandas as pd
 
 from nanselect.stats.scaling import standardised
 from nanselect.tables.audit.sample import Sampler
-from nanselect.tables.audit.thresholds import FALSE_ALARM, FEWEST_ROWS, MAX_DETERMINING, MOST, ROUNDING, STRAY_ROWS
+from nanselect.tables.audit.thresholds import (
+    FALSE_ALARM,
+    FEWEST_ROWS,
+    MAX_DETERMINING,
+    MOST,
+    ROUNDING,
+    SOME,
+    STRAY_ROWS,
+)
 
 # These bound the search's time.
 MAX_SEARCHED = 300
@@ -123,7 +131,7 @@ class _Search:
             commonest = np.zeros(cells.max() + 1, dtype=int)
             np.maximum.at(commonest, cells[observed], np.bincount(pairs)[pairs])
             n_cells = int(np.count_nonzero(commonest))
-            has_repeats = n_cells <= MOST**2 * observed.sum() * self.independent_share
+            has_repeats = n_cells <= SOME * observed.sum() * self.independent_share
             if has_repeats and self.holds(observed, observed.sum() - commonest.sum(), len(columns), n_cells):
                 return True
         return False
@@ -150,7 +158,7 @@ def _summing_columns(values: np.ndarray, y: np.ndarray) -> list[int]:
     for _ in range(min(MAX_DETERMINING, values.shape[1])):
         chosen.append(int(np.argmax(np.abs(rest @ scaled))))
         complete = ~np.isnan(values[:, chosen]).any(axis=1)
-        if complete.sum() < max(FEWEST_ROWS * (len(chosen) + 1), MOST**2 * len(y)) or not y[complete].std():
+        if complete.sum() < max(FEWEST_ROWS * (len(chosen) + 1), SOME * len(y)) or not y[complete].std():
             return []
         parts = standardised(values[np.ix_(complete, chosen)])
         total = standardised(y[complete, None])[:, 0]

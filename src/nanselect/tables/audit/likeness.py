@@ -6,7 +6,7 @@ import numpy as np
 
 from nanselect.stats.matrices import ratio
 from nanselect.stats.rows import group_sums
-from nanselect.tables.audit.thresholds import FEWEST_ROWS, MATERIAL, SIGNIFICANT
+from nanselect.tables.audit.thresholds import MANY, MATERIAL, SIGNIFICANT
 
 MAX_KNOTS = 12  # enough to follow any effect of a predictor, and too few to follow a random walk
 
@@ -52,7 +52,7 @@ def without_group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return values - ratio(group_sums(values, groups), np.bincount(groups)[:, None])[groups]
 
 
-def without_trend(values: np.ndarray, key: np.ndarray, rows_per_knot: int = 2 * FEWEST_ROWS) -> np.ndarray:
+def without_trend(values: np.ndarray, key: np.ndarray, rows_per_knot: int = MANY) -> np.ndarray:
     """What is left of `values` after a smooth curve in the rank of `key`. Knots are counted in distinct keys."""
     ranks = np.unique(key, return_inverse=True)[1]
     n_knots = int(np.clip(ranks.max() // rows_per_knot, 2, MAX_KNOTS))

@@ -8,13 +8,22 @@ from nanselect.tables.audit import hints
 from nanselect.tables.audit.likeness import Likeness, without_trend
 from nanselect.tables.audit.neighbours import Neighbours
 from nanselect.tables.audit.profile import Profile, spread_out
-from nanselect.tables.audit.sample import MAX_ROWS, Sampler
+from nanselect.tables.audit.sample import Sampler
 from nanselect.tables.audit.structures import Groups, Order, are_small
-from nanselect.tables.audit.thresholds import FEWEST_ROWS, NEARLY_ALL, STRAY_ROWS, USUALLY
+from nanselect.tables.audit.thresholds import (
+    FEW,
+    FEWEST_GROUPS,
+    FEWEST_ROWS,
+    NEARLY_ALL,
+    SHORTEST_SERIES,
+    UNEVEN_STEPS,
+    USUALLY,
+)
 from nanselect.tables.blocks import number_blocks
 from nanselect.tables.names import quoted
 
 MAX_CLOCKS = 6  # that are tried, which bounds the time
+GLANCE_ROWS = 100  # show whether a column is sorted
 FORWARD = "so each fold trains on earlier rows and is scored on later ones."
 ERRORS_FOLLOW = "a model's errors follow one another as in a series"
 
@@ -40,14 +49,14 @@ def find_order(sampler: Sampler, usable: np.ndarray, identifiers: set[int], grou
     profile = sampler.profile
     for position in _clocks(profile, usable, identifiers)[:MAX_CLOCKS]:
         codes = _moments(profile, position)
-        if codes is None or codes.max() < FEWEST_ROWS - 1 or np.mean(codes < 0) > 1 - NEARLY_ALL:
+        if codes is None or codes.max() < FEWEST_ROWS - 1 or np.mean(codes < 0) > FEW:
             continue
         name = profile.name(position)
         is_date = profile.kinds[position] == "date" and not hints.names_a_personal_date(name)
         if is_date and (_is_sorted(codes) or (_restarts(codes) and _are_long(groups))):
             return Order(codes, f"The rows are in order of {name!r}, {FORWARD}", position)
         if _is_a_series(sampler, position, codes, groups):
-            return Order(codes, f"Along {name!r}, {ERRORS_FOLLOW}, {FORWARD}", position)
+            return Order(codes, f"Along {name!r}, {ERRORS_FOLLOW}, {FORWARD}", position, is_tested=True)
     return None
 
 
@@ -91,12 +100,11 @@ def _clocks(profile: Profile, usable: np.ndarray, identifiers: set[int]) -> list
         text for text in texts if profile.frame.iloc[:FEWEST_ROWS, text].astype("str").str.match(r"[12]\d{3}\D").all()
     ]
     numbers = []
-    rows = spread_out(np.arange(len(profile.frame)), MAX_ROWS)
+    rows = spread_out(np.arange(len(profile.frame)), GLANCE_ROWS)
     for part, values in number_blocks(profile.frame, np.flatnonzero(usable & (profile.kinds == "number"))):
-        moves = np.sign(np.diff(values[spread_out(rows, FEWEST_ROWS**2)], axis=0))
-        is_sorted = np.abs(np.nansum(moves, axis=0)) >= np.maximum(
-            NEARLY_ALL * np.nansum(moves**2, axis=0), FEWEST_ROWS / 2
-        )
+        moves = np.nan_to_num(np.sign(np.diff(values[rows], axis=0)))
+        n_moves = np.count_nonzero(moves, axis=0)
+        is_sorted = (n_moves >= FEWEST_GROUPS) & (np.abs(moves.sum(axis=0)) >= NEARLY_ALL * n_moves)
         numbers += part[is_sorted].tolist()
     first_numbers = [position for position in identifiers if profile.kinds[position] == "number"]
     whole = [position for position in numbers if profile.whole[position]]
@@ -126,8 +134,7 @@ def _ticks(profile: Profile, position: int, codes: np.ndarray) -> bool:
     values = profile.numbers(np.array([position]))[codes >= 0, 0]
     distinct, counts = np.unique(values, return_counts=True)
     steps = np.diff(distinct)
-    # Months differ in length by a tenth, and one working day in five is followed by a weekend.
-    is_even = np.isclose(steps, np.median(steps), rtol=2 * (1 - NEARLY_ALL)).mean() >= USUALLY
+    is_even = np.isclose(steps, np.median(steps), rtol=UNEVEN_STEPS).mean() >= USUALLY
     # Numbers that repeat may be doses in an experiment.
     usual = np.median(counts) if profile.kinds[position] == "date" else 1
     return bool(is_even and np.mean(counts == usual) >= NEARLY_ALL)
@@ -141,7 +148,7 @@ def _is_sorted(codes: np.ndarray) -> bool:
 def _restarts(codes: np.ndarray) -> bool:
     """Whether the file holds several long series, one after another."""
     moves = np.diff(codes[codes >= 0])
-    return bool(np.count_nonzero(moves < 0) <= 2 * STRAY_ROWS * np.count_nonzero(moves > 0))
+    return bool(SHORTEST_SERIES * np.count_nonzero(moves < 0) <= np.count_nonzero(moves > 0))
 
 
 def _are_long(groups: Groups | None) -> bool:

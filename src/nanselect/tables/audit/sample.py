@@ -18,6 +18,8 @@ from nanselect.targets.base import Target
 MAX_ROWS = 4000
 MAX_COLUMNS = 200
 MODEL_COLUMNS = 20
+MAX_HELD_ROWS = 40_000  # a longer table is read afresh for each sample
+WINSORISED_AT = 2  # ninth deciles of the distance from the median: about 3 deviations of a bell curve
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Sampler:
         others = np.flatnonzero(usable & (np.isin(profile.kinds, ("number", "date")) | is_plain_text))
         self.spread_positions = spread_out(others, MAX_COLUMNS - MODEL_COLUMNS)  # chosen without the target
         self.positions = np.union1d(self.spread_positions, self.most_telling[:MODEL_COLUMNS])
-        self._all_rows = self._read(np.arange(self.n_rows)) if self.n_rows <= FEWEST_ROWS * MAX_ROWS else None
+        self._all_rows = self._read(np.arange(self.n_rows)) if self.n_rows <= MAX_HELD_ROWS else None
 
     def at(self, rows: np.ndarray) -> Sample:
         values = self._read(rows) if self._all_rows is None else self._all_rows[rows]
@@ -117,7 +119,8 @@ class Sampler:
         if not values.size:
             return values
         median, reach = median_and_reach(np.ascontiguousarray(values[spread_out(np.arange(len(rows)), MAX_ROWS)].T))
-        return standardised(values.clip((median - 2 * reach).T, (median + 2 * reach).T))
+        reach *= WINSORISED_AT
+        return standardised(values.clip((median - reach).T, (median + reach).T))
 
     def _closeness(self, positions: np.ndarray) -> np.ndarray:
         """Each numeric column's squared correlation with the target, on its observed cells."""

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from nanselect.tables.audit.thresholds import FEWEST_GROUPS, MOST
+from nanselect.tables.audit.thresholds import FEWEST_GROUPS, GROUPS_PER_CLASS, MOST
 from nanselect.targets.base import Target
 
 
@@ -19,6 +19,7 @@ class Groups:
     reason: str
     position: int | None = None  # of the column that they come from, if any
     unit: str = "group"  # completes "a new ..."
+    are_copies: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Order:
     codes: np.ndarray  # in time order; -1 for a row without a time
     reason: str
     position: int | None = None  # None for the order of the rows themselves
+    is_tested: bool = False  # whether errors were found to follow it from one group to the next
 
 
 def can_be_held_out(codes: np.ndarray) -> bool:
@@ -38,7 +40,7 @@ def can_be_held_out(codes: np.ndarray) -> bool:
 
 def are_the_classes(n_groups: int, target: Target) -> bool:
     """Whether groups of one class each are so few that holding one out would leave its class unknown."""
-    return n_groups < 2 * len(target.names)
+    return n_groups < GROUPS_PER_CLASS * len(target.names)
 
 
 def are_small(codes: np.ndarray) -> bool:

@@ -11,7 +11,17 @@ from nanselect.tables.audit.profile import Profile
 from nanselect.tables.audit.quick_score import quick_scores
 from nanselect.tables.audit.sample import MAX_ROWS, MODEL_COLUMNS, Sample, Sampler, ridge_errors
 from nanselect.tables.audit.structures import Groups, are_small, are_the_classes, can_be_held_out, linked
-from nanselect.tables.audit.thresholds import FLATTERY, MATERIAL, MOST, NEARLY_ALL, SIGNIFICANT, STRAY_ROWS
+from nanselect.tables.audit.thresholds import (
+    FEW,
+    FEWEST_COPIES,
+    FLATTERY,
+    MATERIAL,
+    MOST,
+    NEARLY_ALL,
+    SIGNIFICANT,
+    SLIGHT,
+    STRAY_ROWS,
+)
 
 REWEIGHTINGS = 3
 
@@ -20,12 +30,12 @@ def find_copies(sampler: Sampler, usable: np.ndarray) -> Groups | None:
     """Groups of equal rows, unless the table has so few possible rows that equal ones are separate cases."""
     profile = sampler.profile
     positions = np.flatnonzero(usable & (profile.kinds != "sparse"))
-    codes = _equal_rows(profile, positions, max(STRAY_ROWS / 2 * sampler.n_rows, 2), shuffle=False)
+    codes = _equal_rows(profile, positions, max(FEWEST_COPIES * sampler.n_rows, 2), shuffle=False)
     if codes is None or not can_be_held_out(codes):
         return None
     n_copies = len(codes) - codes.max() - 1
     # Shuffling each column on its own shows how many rows would be equal by chance.
-    if _equal_rows(profile, positions, (1 - NEARLY_ALL) * n_copies, shuffle=True) is not None:
+    if _equal_rows(profile, positions, FEW * n_copies, shuffle=True) is not None:
         return None
     # Related answers to a questionnaire make equal rows too, but not equal errors.
     sample = sampler.in_whole_groups(np.arange(len(codes)), codes)
@@ -36,7 +46,7 @@ def find_copies(sampler: Sampler, usable: np.ndarray) -> Groups | None:
     reason = (
         f"{n_copies:,} rows are exact copies of others. Copies are held out together, so none is scored by its twin."
     )
-    return Groups(codes, reason, unit="row")
+    return Groups(codes, reason, unit="row", are_copies=True)
 
 
 def _equal_rows(profile: Profile, positions: np.ndarray, at_least: float, *, shuffle: bool) -> np.ndarray | None:
@@ -99,7 +109,7 @@ def _clusters(distances: np.ndarray, errors: np.ndarray, sample: Sample) -> tupl
     n_fewer = max(int(np.bincount(is_twin, minlength=2).min()), 1)
     leads_clearly = others.correlation < MATERIAL and lead > max(MOST, SIGNIFICANT / np.sqrt(n_fewer))
     # Where the cheap model leaves little of the target, there is little that twins could give away.
-    matters = lead * errors.var(axis=0).mean() > MATERIAL / 2
+    matters = lead * errors.var(axis=0).mean() > SLIGHT
     is_clear = twins.is_alike and lead > 0 and (has_void or (leads_clearly and matters))
     are_subjects = can_be_held_out(codes) and are_small(codes) and not are_the_classes(codes.max() + 1, sample.target)
     return (lead if is_clear and are_subjects else 0), codes
@@ -134,7 +144,7 @@ def _distances(values: np.ndarray, observed: np.ndarray) -> Iterator[np.ndarray]
             distances += (values**2 * weights) @ present.T
             distances += present @ (values**2 * weights).T
             shared = (present * weights) @ present.T
-            distances += (1 - NEARLY_ALL) * (weights.sum() - shared)
+            distances += FEW * (weights.sum() - shared)
             distances /= np.maximum(shared, 1e-6)
         distances[rows, rows] = np.inf
         if reweighting in (0, REWEIGHTINGS):
