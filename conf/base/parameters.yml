@@ -11,7 +11,7 @@ ignore: []    # columns never chosen
 keep: []      # columns always chosen
 adjust: []    # covariates that every model gets, and that do not count toward k
 weights: null # the column of row weights
-k: auto       # how many columns; auto is the fewest that score within noise of the best
+k: auto       # how many columns; auto chooses by the held-out scores
 
 selectors: auto      # nnfs, lasso, chi2, anova and mutual_info; nnfs_autoencoder without a target
 classifiers: [logistic_regression, neural_network, random_forest, svm, xgboost]
