@@ -16,18 +16,21 @@ from yardstick import read
 
 from nanselect import make_selector
 
-PIXELS, SEEDS, UNLABELLED_ROWS = 50, 3, 6000
+PIXELS = 50
+UNLABELLED_ROWS = 6000
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    frame = read(parser.parse_args().data, "mnist")
+    parser.add_argument("--seeds", type=int, default=3, help="how many fits to average")
+    args = parser.parse_args()
+    frame = read(args.data, "mnist")
     X, y = frame.drop(columns=["target", "split"]).to_numpy("float32") / 255, frame["target"].to_numpy(int)
     train, test = (np.flatnonzero((frame["split"] == "train") == is_train) for is_train in (True, False))
     for name in ("nnfs_autoencoder", "nnfs"):
         accuracies = []
-        for seed in range(SEEDS):
+        for seed in range(args.seeds):
             rows, model = train, SVC()
             if name == "nnfs_autoencoder":
                 rows = np.random.default_rng(seed).permutation(train)[:UNLABELLED_ROWS]
