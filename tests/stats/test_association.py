@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse, stats
 
 from nanselect.stats.binning import quantile_bins
 from nanselect.stats.information import g_test
-from nanselect.stats.rows import duplicate_rows, lone_rows_as_groups, row_hashes, sample_rows
+from nanselect.stats.rows import lone_rows_as_groups, row_hashes, sample_rows
 from nanselect.targets.kinds import Classes, Quantity
 
 
@@ -70,6 +71,6 @@ def test_a_sample_keeps_or_balances_the_shares():
 
 def test_equal_rows_are_found_across_gaps_signed_zeros_and_blocks():
     X = np.array([[0.0, np.nan, 1], [1, np.nan, 0], [-0.0, -np.nan, 1], [0, 0, 1]])
-    assert duplicate_rows(X).tolist() == [0, 1, 0, 2]
+    assert pd.factorize(row_hashes(X))[0].tolist() == [0, 1, 0, 2]
     assert (row_hashes(X[:, :1]) + row_hashes(X[:, 1:], first_column=1) == row_hashes(X)).all()
     assert lone_rows_as_groups(np.array([1, -1, 0, -1])).tolist() == [1, 2, 0, 3]

@@ -24,7 +24,7 @@ from nanselect.models.stored_model import StoredModel
 from nanselect.models.stored_selection import StoredColumn, StoredSelection
 from nanselect.stats.matrices import dense
 from nanselect.stats.rows import sample_rows
-from nanselect.tables.audit.roles import Findings
+from nanselect.tables.audit.findings import Findings
 from nanselect.tables.repair.steps import Steps
 
 CALIBRATION_FOLDS = 3  # within the training rows, where the user's holdout is the only fold

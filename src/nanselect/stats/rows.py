@@ -34,11 +34,6 @@ def row_hashes(values: Matrix, first_column: int = 0) -> np.ndarray:
     return hashes
 
 
-def duplicate_rows(values: Matrix) -> np.ndarray:
-    """Codes from 0 that equal rows share, in order of first appearance."""
-    return pd.factorize(row_hashes(values))[0]
-
-
 def lone_rows_as_groups(codes: np.ndarray) -> np.ndarray:
     """Group codes in which each row of no known group, marked -1, is a group of its own."""
     is_lone = codes < 0
