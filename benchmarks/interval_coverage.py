@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from nanselect.evaluation.contest import predict_study
 from nanselect.evaluation.design import fit_statistics, split_study
 from nanselect.evaluation.experiment import Experiment
+from nanselect.evaluation.grid import Grid, screening_sizes
 from nanselect.evaluation.headline import find_headline
 from nanselect.evaluation.metrics import Metric
-from nanselect.evaluation.predictions import Grid, predict_study
 from nanselect.evaluation.rankings import Method, rank_study
 from nanselect.evaluation.resampling import Resampling
 from nanselect.evaluation.study_table import StudyTable
@@ -67,7 +68,9 @@ def simulate(setting, seed):
     world, rows = draw(setting, seed), slice(setting[0])
     study = replace(world, features=world.features[rows], y=world.y[rows], groups=world.groups[rows], held_out=None)
     metric = Metric.for_table(world, None)
-    predictions = predict(study, SELECTORS, Grid(SIZES, MODELS, metric), seed)
+    predictions = predict(
+        study, SELECTORS, Grid(SIZES, MODELS, metric, screening_sizes=screening_sizes(SIZES, None, 0)), seed
+    )
     headline = find_headline(predictions, None, Resampling.of(predictions.rows, study.groups, None, seed))
     model = headline.classifier.replace("ridge", "logistic")
     truth = predict(world, [headline.selector], Grid([headline.k], [model], metric), seed).pooled()["score"][0]

@@ -31,16 +31,17 @@ SELECTORS = {
 }
 
 
-def models(n_rows):
+def models(n_rows, n_columns):
     """nanselect's settings, as docs/models.md gives them."""
-    epochs = round(np.clip(25 * n_rows // 128, 200, 1500) * 128 / n_rows)
-    network = {"batch_size": 128, "learning_rate_init": 0.01, "alpha": 0.1, "max_iter": epochs}
+    epochs = round(np.clip(15 * n_rows // 128, 100, 1500) * 128 / n_rows)
+    network = {"batch_size": 128, "learning_rate_init": 0.02, "alpha": max(500 / n_rows, 0.1), "max_iter": epochs}
+    splits = {"max_bin": int(np.clip(n_rows**0.5, 32, 64)), "colsample_bynode": np.clip(8 / n_columns, 1 / 3, 1)}
     return {
         "logistic_regression": LogisticRegression(tol=1e-3),
         "neural_network": MLPClassifier(64, **network, random_state=0),
         "random_forest": RandomForestClassifier(random_state=0),
-        "svm": SVC(C=3),
-        "xgboost": XGBClassifier(n_estimators=30, max_depth=4, learning_rate=0.3, max_bin=64, n_jobs=1),
+        "svm": SVC(C=3, tol=0.1),
+        "xgboost": XGBClassifier(n_estimators=30, max_depth=4, learning_rate=0.3, **splits, n_jobs=1),
     }
 
 
@@ -53,7 +54,7 @@ def score(X, y, train, test, columns):
     raw = X[:, columns]
     scaled = np.nan_to_num(StandardScaler().fit(raw[train]).transform(raw))
     scores = {}
-    for name, model in models(len(train)).items():
+    for name, model in models(len(train), raw.shape[1]).items():
         values = raw if name in ("random_forest", "xgboost") else scaled
         rows = np.random.default_rng(0).permutation(train)[: SVM_ROWS if name == "svm" else None]
         with warnings.catch_warnings(action="ignore"):

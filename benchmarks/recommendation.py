@@ -23,17 +23,19 @@ from nanselect import run_study
 SEEDS = range(3)
 
 
+def as_study(data):
+    """The training rows as a table, and the parameters that say what it is."""
+    frame = pd.DataFrame(data.X).add_prefix("x").assign(target=data.y)
+    parameters = {"target": "target", "task": "regression" if data.is_regression else "classification"}
+    if data.groups is None:
+        return frame, parameters
+    return frame.assign(group=data.groups), parameters | {"groups": "group"}
+
+
 def recommend(data, seed):
     """The summary of a run on the training rows. Simulated gaps play no part in the choice, so they are left out."""
-    frame = pd.DataFrame(data.X).add_prefix("x").assign(target=data.y)
-    groups = None
-    if data.groups is not None:
-        frame["group"] = data.groups
-        groups = "group"
-    task = "regression" if data.is_regression else "classification"
-    return run_study(
-        frame, "target", groups=groups, task=task, missing_rates=0, seed=seed, progress=False, n_jobs=1
-    ).summary
+    frame, parameters = as_study(data)
+    return run_study(frame, **parameters, missing_rates=0, seed=seed, progress=False, n_jobs=1).summary
 
 
 def quality(frame):

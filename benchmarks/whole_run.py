@@ -28,7 +28,7 @@ class Cost(NamedTuple):
     gigabytes: float
 
     def __str__(self):
-        return f"{self.seconds:.0f} s, {self.cpu_seconds:.0f} CPU s, {self.gigabytes:.1f} GB"
+        return f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} CPU s, {self.gigabytes:.1f} GB"
 
 
 def children_cpu_seconds():
@@ -36,12 +36,13 @@ def children_cpu_seconds():
     return times.children_user + times.children_system
 
 
-def measure(*command):
+def measure(*command, checkout=HERE.parent):
     """The time and the peak memory of a process and its workers together."""
     start = time.perf_counter()
     cpu_before = children_cpu_seconds()
     peak = 0
-    process = psutil.Popen([str(part) for part in command], cwd=HERE.parent, stdout=subprocess.DEVNULL)
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    process = psutil.Popen(list(map(str, command)), cwd=checkout, env=environment, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, sum(each.memory_full_info().pss for each in [process, *process.children(recursive=True)]))
@@ -52,9 +53,9 @@ def measure(*command):
     return Cost(time.perf_counter() - start, children_cpu_seconds() - cpu_before, peak / 1e9)
 
 
-def kedro_run(folder, **parameters):
+def kedro_run(folder, checkout=HERE.parent, **parameters):
     listed = ",".join(f"{name}={value}" for name, value in {**parameters, "out": folder / "out"}.items())
-    return measure(sys.executable, "-m", "kedro", "run", "--params", listed)
+    return measure(sys.executable, "-m", "kedro", "run", "--params", listed, checkout=checkout)
 
 
 def planted(path, n_rows, n_columns):
@@ -80,8 +81,8 @@ def against_peer(folder):
         scores = pd.DataFrame(
             {who: pd.read_csv(file).groupby("classifier")["score"].mean() for who, file in files.items()}
         )
-        ratio = theirs.cpu_seconds / ours.cpu_seconds
-        print(f"{table.stem}: {ours} against {theirs}; {ratio:.1f}x in CPU time\n{scores.round(3)}", flush=True)
+        ratios = f"{theirs.seconds / ours.seconds:.1f}x, and {theirs.cpu_seconds / ours.cpu_seconds:.1f}x in CPU time"
+        print(f"{table.stem}: {ours} against {theirs}; {ratios}\n{scores.round(3)}", flush=True)
 
 
 def with_defaults(folder, shape):

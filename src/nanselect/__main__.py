@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from nanselect.collector import collect_seldom
 from nanselect.workflow.locations import CONF
 
 
@@ -12,6 +13,7 @@ def main(arguments: Sequence[str] | None = None, **click_options: Any) -> Any:
     # Kedro reads both when it is imported.
     os.environ["KEDRO_DISABLE_TELEMETRY"] = "true"
     os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(CONF / "logging.yml"))
+    collect_seldom()
     from nanselect.workflow.command_line import make_command
 
     return make_command().main(arguments, prog_name="nanselect", **click_options)

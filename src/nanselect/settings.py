@@ -6,12 +6,19 @@ import yaml
 from kedro.framework.project import configure_logging
 from kedro.utils import find_config_file
 
+from nanselect.collector import collect_seldom
+
+collect_seldom()  # Kedro loads this module first, and the imports below are most of a start
+
+# ruff: disable[E402]
 from nanselect.workflow.config import StudyConfigLoader
 from nanselect.workflow.dag import StudyContext
 from nanselect.workflow.hooks import RunHooks
 from nanselect.workflow.locations import CONF
 from nanselect.workflow.run_status import RunStatusHook
 from nanselect.workflow.session import PlainErrorSession
+
+# ruff: enable[E402]
 
 CONF_SOURCE = str(CONF)
 CONFIG_LOADER_CLASS = StudyConfigLoader

@@ -1,17 +1,21 @@
 """The grid of held-out predictions, on tables with a planted truth."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from nanselect.errors import InputError
+from nanselect.evaluation.contest import predict_study
 from nanselect.evaluation.design import fit_statistics, split_study
 from nanselect.evaluation.experiment import Experiment
+from nanselect.evaluation.grid import Grid
 from nanselect.evaluation.metrics import Metric
-from nanselect.evaluation.predictions import Grid, predict_study
 from nanselect.evaluation.rankings import Method, rank_study, subset_sizes
 from nanselect.evaluation.study_table import StudyTable
-from nanselect.missingness.masks import Scenario
+from nanselect.missingness.masks import AS_IS, Scenario
 from nanselect.missingness.simulation import make_masks
 from nanselect.targets.survival import encode_survival
 
@@ -29,12 +33,13 @@ def make_experiment(X, y, task="regression", rates=(), **others):
     return Experiment(table, masks, split_study(table, 3, 10_000, 0), 0)
 
 
-def predict(experiment, k, models=("logistic_regression",), metric=None, winning_size=None):
+def predict(experiment, k, models=("logistic_regression",), metric=None, judge=None):
     table = experiment.table
-    rankings = rank_study(experiment, "anova", Method("anova", k, {}), run)
+    ranked_first = experiment if judge is None else replace(experiment, masks={AS_IS: None})
+    rankings = rank_study(ranked_first, "anova", Method("anova", k, {}), run)
     statistics = fit_statistics(table, experiment.masks, experiment.folds, "standard")
-    grid = Grid(subset_sizes(table, k, None), models, Metric.for_table(table, metric), gaps_at_every_size=False)
-    return rankings, predict_study(experiment, statistics, [rankings], grid, run, winning_size)
+    grid = Grid(subset_sizes(table, k, None), models, Metric.for_table(table, metric), is_whole=judge is None)
+    return rankings, predict_study(experiment, statistics, [rankings], grid, run, judge)
 
 
 def test_adjusting_columns_reach_every_model_and_count_toward_no_size():
@@ -66,7 +71,7 @@ def test_a_holdout_does_not_choose_the_recommended_columns():
 def test_gaps_scored_at_one_size_get_the_scores_of_the_whole_grid():
     X = np.random.default_rng(0).normal(size=(100, 5))
     experiment = make_experiment(X, X[:, 0] + X[:, 1], rates=[0.3])
-    whole, brief = (predict(experiment, 4, winning_size=each)[1].pooled() for each in (None, lambda _: 2))
+    whole, brief = (predict(experiment, 4, judge=each)[1].pooled() for each in (None, lambda _: SimpleNamespace(k=2)))
     expected = whole.query("missing_rate == 0 or k == 2 or selector == 'all'")
     pd.testing.assert_frame_equal(*(each.sort_values("score", ignore_index=True) for each in (brief, expected)))
 

@@ -9,12 +9,13 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from nanselect.errors import InputError
+from nanselect.evaluation.contest import predict_study
 from nanselect.evaluation.design import fit_statistics, split_study
 from nanselect.evaluation.experiment import Experiment
 from nanselect.evaluation.fitting import Scoring, predict_subset
+from nanselect.evaluation.grid import Grid
 from nanselect.evaluation.headline import find_headline
 from nanselect.evaluation.metrics import Metric
-from nanselect.evaluation.predictions import Grid, predict_study
 from nanselect.evaluation.rankings import Method, rank_study
 from nanselect.evaluation.refitting import fit_model, refit_winner
 from nanselect.evaluation.resampling import Resampling

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nanselect.errors import InputError
 from nanselect.evaluation.description import describe_columns
 from nanselect.evaluation.discovery import Discovery, Examined, discover
-from nanselect.evaluation.experiment import Experiment, Runner
+from nanselect.evaluation.experiment import Experiment, Failure, Runner, call
 from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.rankings import Ranked, Rankings
-from nanselect.evaluation.stability import measure_stability
+from nanselect.evaluation.stability import jobs_for_halves, measure_stability
 from nanselect.evaluation.study_table import StudyTable
 
 
@@ -41,9 +42,12 @@ def gather_evidence(
     chosen = final.best(headline.k)
     # Under a budget, the chosen columns need not be the first of the selector's own order.
     ranks = np.argsort(np.concatenate([chosen, final.order[~np.isin(final.order, chosen)]])) + 1
-    stability = measure_stability(experiment, winner, headline.k, run)
-    examined = Examined.of(table, experiment.final_rows, experiment.seed)
-    discovery = None if table.task == "unsupervised" else discover(table, examined, chosen, experiment.seed)
+    jobs = [(_examine, chosen), *jobs_for_halves(table, winner, headline.k)]
+    examined, *halves = run(call, experiment, jobs, "Checking the evidence")
+    if isinstance(examined, Failure):
+        raise InputError(f"The columns could not be tested: {examined.message}")
+    discovery, described = examined
+    stability = measure_stability(table, winner, headline.k, halves)
     leads = {} if discovery is None else discovery.additions.confirmed(fdr)
     confirmed = {str(table.names[lead]): table.names[alike].tolist() for lead, alike in leads.items()}
     ranking = pd.DataFrame(
@@ -55,7 +59,7 @@ def gather_evidence(
             "chosen_in_folds": stability.in_folds,
             "chosen_in_halves": stability.in_halves,
             **_q_value_columns(table, discovery, confirmed),
-            **describe_columns(table, examined, discovery, chosen),
+            **described,
             **{f"rank_{label}": np.argsort(ranked.order) + 1 for label, ranked in finals.items()},
         }
     )
@@ -70,6 +74,13 @@ def gather_evidence(
         fdr=fdr,
         confirmed=confirmed,
     )
+
+
+def _examine(experiment: Experiment, chosen: np.ndarray) -> tuple[Discovery | None, pd.DataFrame]:
+    table = experiment.table
+    examined = Examined.of(table, experiment.final_rows, experiment.seed)
+    discovery = None if table.task == "unsupervised" else discover(table, examined, chosen, experiment.seed)
+    return discovery, describe_columns(table, examined, discovery, chosen)
 
 
 def _q_value_columns(table: StudyTable, discovery: Discovery | None, confirmed: dict[str, list[str]]) -> dict[str, Any]:

@@ -69,6 +69,11 @@ class Failure:
         return cls(" ".join(message.split())[:400], isinstance(error, NoCompleteRows), trace)
 
 
+def call(experiment: Experiment, function: Callable[..., Any], *arguments: Any) -> Any:
+    """For a `Runner` whose jobs differ in kind: each starts with its own function."""
+    return function(experiment, *arguments)
+
+
 class Runner(Protocol):
     def __call__(
         self, function: Callable[..., Any], experiment: Experiment, jobs: Sequence[tuple], label: str

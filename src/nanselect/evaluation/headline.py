@@ -58,8 +58,15 @@ def find_headline(predictions: Predictions, k: int | None, resampling: Resamplin
     references = np.vstack([predictions.no_columns[None], predictions.values[baselines]])
     worth = bootstrap.worth(predictions.values[candidates], scores)
     floor = bootstrap.worth(references, bootstrap.of(references))[0].max()
-    is_priced = "budget" in predictions.details
-    choice = choose(grid.iloc[candidates], worth - floor, scores.for_choosing, k, n_kept, is_priced=is_priced)
+    choice = choose(
+        grid.iloc[candidates],
+        worth - floor,
+        scores.for_choosing,
+        k,
+        n_kept,
+        is_priced="budget" in predictions.details,
+        screening_sizes=predictions.screening_sizes,
+    )
     honest = scores.honest(choice.recommended)
     winner = int(candidates[choice.recommended[0]])
     low, high = resampling.interval(honest)
@@ -89,7 +96,7 @@ def find_headline(predictions: Predictions, k: int | None, resampling: Resamplin
         baseline=None if baseline is None else float(baseline.mean()),
         gain=None if baseline is None else gain_over(baseline),
         all_features=None if all_features is None else float(all_features.mean()),
-        n_compared=len(candidates) if k is None else int(np.sum(grid["k"][candidates] == k)),
+        n_compared=choice.n_compared,
         n_independent=resampling.n_independent,
     )
 

@@ -1,5 +1,6 @@
 """One selector's ranking in each training fold, and on all rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from time import process_time
 from typing import Any
@@ -25,6 +26,13 @@ class Method:
     k: int | str
     options: dict[str, Any]
     buys: bool = False  # whether its ranking is turned into a set for each of the table's budgets
+
+    def for_set_of(self, size: int) -> "Method":
+        """The same choice of `size` columns, but sooner where a selector can spare itself their order."""
+        can_stop = "stop_at_k" in make_selector(self.name, **self.options).get_params(deep=False)
+        if not can_stop or self.buys or "k" in self.options or not size:
+            return self
+        return replace(self, k=size, options=self.options | {"stop_at_k": True})
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,16 @@ def rank_study(experiment: Experiment, label: str, method: Method, run: Runner) 
     jobs = [(method, AS_IS, None), *((method, *trial) for trial in experiment.trials)]
     on_all_rows, *by_trial = run(rank_fold, experiment, jobs, f"Ranking with {label}")
     return Rankings(label, method, dict(zip(experiment.trials, by_trial, strict=True)), on_all_rows)
+
+
+def rank_with_gaps(experiment: Experiment, rankings: Sequence[Rankings], size: int, run: Runner) -> list[Rankings]:
+    """The same selectors' leading `size` columns under each scenario of simulated gaps."""
+    trials = [(scenario, fold) for scenario, fold in experiment.trials if scenario != AS_IS]
+    working = [each for each in rankings if isinstance(each.on_all_rows, Ranked)]
+    methods = [each.method.for_set_of(size) for each in working]
+    jobs = [(method, *trial) for method in methods for trial in trials]
+    ranked = iter(run(rank_fold, experiment, jobs, "Ranking with simulated gaps"))
+    return [replace(each, by_trial={trial: next(ranked) for trial in trials}) for each in working]
 
 
 def rank_fold(experiment: Experiment, method: Method, scenario: Scenario, fold: int | None) -> Ranked:

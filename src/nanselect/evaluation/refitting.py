@@ -11,9 +11,9 @@ import pandas as pd
 from nanselect.evaluation.design import StudyFold, split_rows
 from nanselect.evaluation.experiment import Experiment, Failure, Runner
 from nanselect.evaluation.fitting import checked_outputs, prepare_training
+from nanselect.evaluation.grid import Grid
 from nanselect.evaluation.headline import Headline
 from nanselect.evaluation.metrics import Metric
-from nanselect.evaluation.predictions import Grid
 from nanselect.evaluation.rankings import Ranked, Rankings, rank_rows
 from nanselect.missingness.masks import AS_IS
 from nanselect.models.calibration import Calibration

@@ -43,7 +43,7 @@ class Plan:
         if ranking.on_all_rows is None:
             self.notes.append(f"{ranking.label} was left out: it cannot serve {self.experiment.table.task}.")
             return
-        for scenario in self.experiment.masks:
+        for scenario in dict.fromkeys(scenario for scenario, _ in ranking.by_trial):
             by_fold = [ranking.by_trial[scenario, fold] for fold in range(len(self.experiment.folds))]
             needed = [*by_fold, ranking.on_all_rows] if scenario == AS_IS else by_fold
             failure = next((result for result in needed if isinstance(result, Failure)), None)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nanselect.evaluation.experiment import Experiment, Failure, Runner
+from nanselect.evaluation.experiment import Experiment, Failure
 from nanselect.evaluation.rankings import Method, Ranked, Rankings, rank_rows
+from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import AS_IS
 from nanselect.stats.folds import make_folds, time_blocks
 
@@ -20,12 +21,15 @@ class Stability:
     notes: list[str]
 
 
-def measure_stability(experiment: Experiment, rankings: Rankings, k: int, run: Runner) -> Stability:
+def jobs_for_halves(table: StudyTable, rankings: Rankings, k: int) -> list[tuple]:
     """Select again on halves that share no row and no subject. Training folds overlap, which flatters agreement."""
-    table = experiment.table
     n_splits = 1 if table.time is not None and table.groups is None else SPLITS  # there is one earlier half
-    jobs = [(rankings.method, split, half) for split in range(n_splits) for half in (0, 1)]
-    results = run(_rank_half, experiment, jobs, "Checking stability")
+    method = rankings.method.for_set_of(k)
+    return [(_rank_half, method, split, half) for split in range(n_splits) for half in (0, 1)]
+
+
+def measure_stability(table: StudyTable, rankings: Rankings, k: int, results: list[Ranked | Failure]) -> Stability:
+    """`results` are those of `jobs_for_halves`."""
     pairs = [
         (first.best(k), second.best(k))
         for first, second in zip(results[::2], results[1::2], strict=True)

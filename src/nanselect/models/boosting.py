@@ -1,7 +1,9 @@
 """XGBoost, and its trees as plain arrays."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xgboost
@@ -44,18 +46,24 @@ def _train(training: Training) -> xgboost.Booster:
             expected = risk_sets.expected_events(risk)
             return training.weights * (expected - risk_sets.event), training.weights * expected
 
-        data = xgboost.DMatrix(training.values, nthread=1)
-        return xgboost.train(settings | {"base_score": 0}, data, ROUNDS, obj=derivatives)
+        return _boost(settings | {"base_score": 0}, xgboost.DMatrix(training.values, nthread=1), derivatives)
     if training.n_classes > 2:
         settings |= {"objective": "multi:softprob", "num_class": training.n_classes}
     else:
         settings["objective"] = "binary:logistic" if training.n_classes else "reg:squarederror"
-    data = xgboost.DMatrix(training.values, training.y, weight=training.weights, nthread=1)
-    return xgboost.train(settings, data, ROUNDS)
+    return _boost(settings, xgboost.DMatrix(training.values, training.y, weight=training.weights, nthread=1))
+
+
+def _boost(settings: dict[str, Any], data: xgboost.DMatrix, derivatives: Callable | None = None) -> xgboost.Booster:
+    """`xgboost.train` without its callbacks and its closing copy of the model, which add a sixth to a small fit."""
+    booster = xgboost.Booster(settings, [data])
+    for number in range(ROUNDS):
+        booster.update(data, number, derivatives)
+    return booster
 
 
 def _margins(booster: xgboost.Booster, values: np.ndarray) -> np.ndarray:
-    return booster.inplace_predict(values, predict_type="margin").reshape(len(values), -1)
+    return booster.inplace_predict(values, predict_type="margin", validate_features=False).reshape(len(values), -1)
 
 
 def _as_trees(booster: xgboost.Booster, n_outputs: int) -> Trees:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from nanselect.models.bins import bin_edges, cut_into_bins
 from nanselect.models.predictors import Trees, log_shares
 from nanselect.models.training import Training
-from nanselect.stats.tree_kernel import GAP, grow_tree
+from nanselect.stats.tree_kernel import grow_tree
 
 N_TREES = 100
 REGRESSION_LEAF = 3
@@ -22,8 +23,7 @@ ANY_DEPTH = -1
 
 
 def forest_outputs(training: Training, values: np.ndarray) -> np.ndarray:
-    edges = [_edges(column) for column in training.values.T]
-    bins = _binned(np.r_[training.values, values], edges)
+    bins = cut_into_bins(np.r_[training.values, values], bin_edges(training.values))
     votes = np.zeros((len(values), max(training.n_classes, 1)))
     for arguments in _tree_arguments(training):
         grow_tree(bins, *arguments, votes, NO_SPLITS, ANY_DEPTH, NO_GAINS)
@@ -32,8 +32,8 @@ def forest_outputs(training: Training, values: np.ndarray) -> np.ndarray:
 
 def fit_forest(training: Training) -> Trees:
     """The forest of `forest_outputs`, grown whole and kept."""
-    edges = [_edges(column) for column in training.values.T]
-    bins = _binned(training.values, edges)
+    edges = bin_edges(training.values)
+    bins = cut_into_bins(training.values, edges)
     n_outputs = max(training.n_classes, 1)
     most_nodes = 2 * min(len(training.values), MAX_DRAWS)
     trees = []
@@ -53,11 +53,10 @@ def fit_forest(training: Training) -> Trees:
         leaves.append(node_values[mixed])
 
     column, cut, gaps_left, left = np.concatenate(trees).T
-    upper_edges = np.array([np.r_[each, np.full(GAP - len(each), np.inf)] for each in edges])
     return Trees(
         roots=np.array(roots[:-1]),
         column=column,
-        threshold=np.where(column < 0, 0, upper_edges[column, cut]),
+        threshold=np.where(column < 0, 0, edges[column, cut]),
         gaps_left=gaps_left == 1,
         left=left,
         leaves=(np.concatenate(leaves) / N_TREES).astype(np.float32),
@@ -84,25 +83,6 @@ def _tree_arguments(training: Training) -> Iterator[tuple]:
     # A bootstrap that draws rows by weight balances the classes, which weights alone do not in fully grown trees.
     pool = np.repeat(np.arange(n_rows), np.maximum(np.round(training.weights * 16), 1).astype(int))
     columns = np.arange(n_columns)
-    for _ in range(N_TREES):
-        drawn = pool[rng.integers(len(pool), size=min(n_rows, MAX_DRAWS))]
-        draws = np.bincount(drawn, minlength=n_rows).astype(np.float64)
-        yield output, value, draws, columns, n_tried, min_leaf, int(rng.integers(1, 2**31 - 1))
-
-
-def _edges(column: np.ndarray) -> np.ndarray:
-    """Cuts halfway between observed values, at quantiles where there are more values than bins."""
-    observed = np.sort(column[~np.isnan(column)])
-    steps = np.flatnonzero(observed[1:] > observed[:-1])
-    if len(steps) >= GAP:
-        quantiles = np.arange(1, GAP) * len(observed) // GAP
-        steps = steps[np.minimum(np.searchsorted(steps, quantiles), len(steps) - 1)]
-    return (observed[steps].astype(np.float64) + observed[steps + 1]) / 2
-
-
-def _binned(values: np.ndarray, edges: list[np.ndarray]) -> np.ndarray:
-    """Of shape (columns, rows)."""
-    bins = np.empty(values.shape[::-1], np.uint8)
-    for place, column in enumerate(values.T):
-        bins[place] = np.where(np.isnan(column), GAP, np.searchsorted(edges[place], column))
-    return bins
+    samples = pool[rng.integers(len(pool), size=(N_TREES, min(n_rows, MAX_DRAWS)))]
+    for drawn, random in zip(samples, rng.integers(1, 2**31 - 1, N_TREES).tolist(), strict=True):
+        yield output, value, np.bincount(drawn, minlength=n_rows).astype(np.float64), columns, n_tried, min_leaf, random

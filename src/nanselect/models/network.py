@@ -8,14 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nanselect.compiling import cached_njit
 from nanselect.models.predictors import Network
 from nanselect.models.training import Training
+from nanselect.stats.rows import even_draws
 
 HIDDEN = 64
 BATCH = 128
 MAX_STEPS = 1500
 MIN_PENALTY = 0.1  # on squared weights, as scikit-learn's alpha
 PRIOR_ROWS = 500  # the penalty is 1 at this many rows and inversely proportional to them, as a fixed prior's is
+NEGLIGIBLE = 1e-16  # a dying weight becomes 0 here, before it turns into a slow subnormal number
 ABSENCE_LEVEL = 0.05  # the chance that any column gets an input for its absence by luck
 MAX_ACTIVITY = 3  # of that input, so that a rare gap speaks softly
 
@@ -78,26 +81,39 @@ def _train(inputs: np.ndarray, training: Training) -> tuple[np.ndarray, np.ndarr
     penalty = _penalty(training)
     schedule = TEXTBOOK if training.is_textbook else BRISK
     n_steps = int(np.clip(schedule.epochs * n_rows // BATCH, schedule.min_steps, MAX_STEPS))
-    batches = rng.choice(n_rows, (n_steps, BATCH), p=training.weights / training.weights.sum())
+    batches = even_draws(training.weights, n_steps * BATCH, rng).reshape(n_steps, BATCH)
     for step, rows in enumerate(batches, start=1):
-        batch = inputs[rows]
-        hidden = np.maximum(batch @ first, 0)
-        error = second @ hidden.T + bias  # a row per class, so that the softmax runs along long rows
+        batch = inputs.take(rows, axis=0)
+        hidden = np.dot(batch, first)
+        is_active = hidden > 0
+        hidden *= is_active
+        error = np.dot(second, hidden.T)  # a row per class, so that the softmax runs along long rows
+        error += bias
         if n_classes:
-            error = np.exp(error - error.max(axis=0))
+            error -= error.max(axis=0)
+            np.exp(error, out=error)
             error /= error.sum(axis=0)
-        error -= wanted[:, rows]
-        np.matmul(error, hidden, out=second_gradient)
+        error -= wanted.take(rows, axis=1)
+        np.dot(error, hidden, out=second_gradient)
         error.sum(axis=1, keepdims=True, out=bias_gradient)
-        np.matmul(batch.T, np.dot(error.T, second) * (hidden > 0), out=first_gradient)
-        gradient += penalty * weights
-        momentum += 0.1 * (gradient - momentum)
-        variance += 0.001 * (gradient * gradient - variance)
+        hidden_error = np.dot(error.T, second)
+        hidden_error *= is_active
+        np.dot(batch.T, hidden_error, out=first_gradient)
         size = schedule.step_size * min(1, 3 * (1 - step / n_steps)) * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
-        # Adding and removing a little flushes dying weights to 0 before they become slow subnormal numbers.
-        weights -= size * momentum / (np.sqrt(variance) + 1e-6) - 1e-9
-        weights -= 1e-9
+        _adam_step(weights, gradient, momentum, variance, np.float32(penalty), np.float32(size))
     return first, second, bias
+
+
+@cached_njit(error_model="numpy")
+def _adam_step(
+    weights: np.ndarray, gradient: np.ndarray, momentum: np.ndarray, variance: np.ndarray, penalty: float, size: float
+) -> None:
+    for place in range(len(weights)):
+        slope = gradient[place] + penalty * weights[place]
+        momentum[place] += np.float32(0.1) * (slope - momentum[place])
+        variance[place] += np.float32(0.001) * (slope * slope - variance[place])
+        weight = weights[place] - size * momentum[place] / (np.sqrt(variance[place]) + np.float32(1e-6))
+        weights[place] = weight if abs(weight) > NEGLIGIBLE else 0
 
 
 def _layers(vector: np.ndarray, n_inputs: int, n_outputs: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
 """The models that scikit-learn trains."""
 
+from functools import partial
+
 import numpy as np
 from sklearn import config_context
 
@@ -11,8 +13,13 @@ from nanselect.stats.survival import fit_cox
 from nanselect.targets.survival import Survival
 
 SVM_C = 3.0
+SVM_TOLERANCE = 0.1  # of a margin of 1. The usual 0.001 takes half as long again, and moves under 1% of the labels
 VARIANCE_FLOOR = 0.1  # for naive Bayes: without it, a rare value in a sparse column outvotes the rest
 ADABOOST_ROUNDS = 20
+
+
+# Our inputs are known to be sound, and on a small table checking them takes as long as the fit.
+_unchecked = partial(config_context, assume_finite=True, skip_parameter_validation=True)
 
 
 def fit_linear(training: Training) -> Linear:
@@ -25,7 +32,8 @@ def fit_linear(training: Training) -> Linear:
         bias = -values.mean(axis=0) @ weights  # a mean risk of 0 makes the folds' risks comparable
     else:
         model = LogisticRegression(tol=1e-3) if training.n_classes else Ridge()
-        model.fit(values, training.y, training.weights)
+        with _unchecked():
+            model.fit(values, training.y, training.weights)
         weights = np.atleast_2d(model.coef_).T
         bias = np.atleast_1d(model.intercept_)
     return Linear(training.widen(weights), bias)
@@ -44,8 +52,9 @@ def fit_svm(training: Training) -> KernelMachine:
     kernel = np.empty((len(rows), len(rows)))
     for span, block in rbf_blocks(values, values, gamma):
         kernel[span] = block
-    model = SVC(C=SVM_C, kernel="precomputed") if training.n_classes else SVR(kernel="precomputed")
-    with config_context(assume_finite=True):
+    settings = {"kernel": "precomputed", "tol": SVM_TOLERANCE}
+    model = SVC(C=SVM_C, **settings) if training.n_classes else SVR(**settings)
+    with _unchecked():
         model.fit(kernel, training.y[rows], weights / weights.mean())
     support = training.filled[rows[model.support_]]
     return KernelMachine(support, model.n_support_, model.dual_coef_, model.intercept_, np.array(gamma))

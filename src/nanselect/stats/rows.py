@@ -46,3 +46,9 @@ def group_sums(values: np.ndarray, groups: np.ndarray, weights: np.ndarray | Non
     """The weighted sum of the rows of `values` that have each code in `groups`."""
     weights = np.ones(len(groups)) if weights is None else weights
     return sparse.csr_array((weights, (groups, np.arange(len(groups))))) @ values
+
+
+def even_draws(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` row numbers in random order. Each row comes as often as its weight asks, as in epochs for equal ones."""
+    places = (np.arange(count) + rng.random()) / max(count, 1)
+    return rng.permutation(np.searchsorted(np.cumsum(weights)[:-1] / weights.sum(), places, side="right"))

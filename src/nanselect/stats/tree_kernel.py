@@ -4,10 +4,12 @@ Indices are unsigned where it matters, which spares numba its check for negative
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from nanselect.compiling import cached_njit
 
 GAP = 63  # the bin of a gap; observed values fill the bins below it
+ONE = np.uint64(1)
 MODULUS = 2147483647  # of a Lehmer generator: enough to shuffle columns
 
 
@@ -85,11 +87,11 @@ def grow_tree(
             picks[n_picked] = pick
             n_picked += 1
 
-            differences = 0
+            used = np.uint64(0)  # a bit for each bin: most nodes are small, and fill few of them
             for at in range(np.uint32(start), np.uint32(stop)):
-                differences |= bins[column, rows[at]] ^ bins[column, first]
-            if not differences:
-                continue  # as most indicators of text are, deep in a tree
+                used |= ONE << bins[column, rows[at]]
+            if not used & (used - ONE):
+                continue  # one bin only, as for most indicators of text deep in a tree
             n_varied += 1
             for at in range(np.uint32(start), np.uint32(stop)):
                 row = rows[at]
@@ -97,9 +99,10 @@ def grow_tree(
                 histogram[bins[column, row], weight_at] += draws[row]
 
             n_filled = 0
-            for index in range(GAP + 1):
-                filled[n_filled] = index
-                n_filled += histogram[index, weight_at] > 0
+            while used:
+                filled[n_filled] = trailing_zeros(used)
+                n_filled += 1
+                used &= used - ONE
             gap_weight = histogram[GAP, weight_at]
             for gaps_left in range(2 if gap_weight > 0 else 1):
                 left_weight = gaps_left * gap_weight

@@ -19,6 +19,7 @@ from nanselect.study.stages.reporting import write_summary
 from nanselect.study.stages.selection import rank_columns
 from nanselect.study.storage import locked
 from nanselect.study.study import Study
+from nanselect.study.workers import one_thread
 
 
 def run_study(
@@ -89,6 +90,7 @@ def _describe_study(parameters: dict[str, Any], frames: tuple[str, ...]) -> Stud
     return Study(given, title, out, files, frames, typed=frozenset(parameters))
 
 
+@one_thread()
 def _run_stages(study: Study, frames: dict[str, Any], progress: bool) -> StudyResult:
     settings = study.settings
     origin = study.origin()
@@ -100,7 +102,8 @@ def _run_stages(study: Study, frames: dict[str, Any], progress: bool) -> StudyRe
     masks = simulate_gaps(table, settings)
     folds = make_folds(table, settings)
     statistics = fit_scaling(table, masks, folds, settings)
-    rankings = [rank_columns(table, masks, folds, settings, work, label=label) for label in settings.selectors or []]
+    labels = settings.selectors or []
+    rankings = [rank_columns(table, masks, folds, settings, settings, work, label=label) for label in labels]
     predictions = predict_held_out(table, masks, folds, statistics, grid, settings, work, *rankings)
     headline = pick_winner(table, predictions, settings)
     evidence = explain_choice(table, masks, folds, headline, settings, work, *rankings)

@@ -75,6 +75,11 @@ class Missingness(Seeded):
     )
 
 
+def is_spelled_out(gaps: Missingness, settings: Sized) -> bool:
+    """Whether the user gave the sizes or some missing rates, and so gets every combination."""
+    return settings.sizes is not None or any(gaps.missing_rates or ())
+
+
 class Preprocessing(Seeded):
     folds: OrAuto[Annotated[int, Field(ge=2, le=MAX_FOLDS)]] = Field(
         None, description="How many folds; default: 5, or 3 above 1,500 rows"

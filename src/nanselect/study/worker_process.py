@@ -7,12 +7,15 @@ from contextlib import suppress
 
 import psutil
 
+from nanselect.collector import collect_seldom
+
 
 def start_worker(parent: int) -> None:
     from joblib.externals.loky import process_executor
 
     # loky takes 300 MB of growth for a leak and restarts the worker. Importing torch alone is that much.
     process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
+    collect_seldom()
     threading.Thread(target=_stop_with, args=(parent,), daemon=True).start()
 
 

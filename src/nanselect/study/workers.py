@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,13 @@ from nanselect.tables.names import counted
 logger = logging.getLogger(__name__)
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For the libraries' own pools. On our small arrays they only spin, and take the cores from the workers."""
+    with threadpool_limits(1):
+        yield
+
+
 @dataclass(frozen=True)
 class Workers:
     """The `Runner` that stages use. Every fit gets one thread, so `n_jobs` changes no result."""
@@ -33,6 +41,8 @@ class Workers:
     methods: Sequence[Any] = ()  # the selectors or models that the jobs fit, which may be plug-ins
 
     def __call__(self, function: Callable[..., Any], experiment: Experiment, jobs: Sequence[tuple], label: str) -> list:
+        if not jobs:
+            return []
         start = time.perf_counter()
         label = f"{self.execution.table}: {label}" if self.execution.table else label
         cache = self._cache()
@@ -67,7 +77,7 @@ class Workers:
             yield from cluster.run_tasks(self.execution.scheduler, experiment, tasks)
             return
         start = {"initializer": start_worker, "initargs": (os.getpid(),)}
-        with threadpool_limits(1), joblib.parallel_config("loky", inner_max_num_threads=1, **start):
+        with one_thread(), joblib.parallel_config("loky", inner_max_num_threads=1, **start):
             parallel = joblib.Parallel(self.execution.n_jobs, return_as="generator_unordered", pre_dispatch="3*n_jobs")
             yield from parallel(joblib.delayed(task)(experiment) for task in tasks)
 

@@ -16,6 +16,7 @@ from nanselect.study.cache import FitCache
 from nanselect.study.publishing import publish
 from nanselect.study.storage import locked
 from nanselect.study.study import FAILURE_LOG
+from nanselect.study.workers import one_thread
 from nanselect.workflow.config import StudyConfigLoader
 from nanselect.workflow.console import print_comparison, print_outcome, short_path
 from nanselect.workflow.dag import current_config
@@ -37,6 +38,7 @@ class RunHooks:
         self.clean_up()  # after a stock session that was interrupted
         self._config = current_config()
         _check_run(self._config, run_params, pipeline)
+        self._cleanup.enter_context(one_thread())
         studies = self._config.studies
         for folder in sorted({study.folder for study in studies}):  # one order, so two runs cannot deadlock
             self._cleanup.enter_context(locked(folder))

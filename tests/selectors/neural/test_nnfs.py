@@ -70,7 +70,7 @@ def test_finds_columns_among_more_than_the_network_takes(rng):
     X[rng.random(X.shape) < 0.3] = np.nan
     selector = fit(X, y)
     assert chosen(selector) == {5, 2900}
-    assert selector.loss_path_[0, 0] == 1000
+    assert selector.loss_path_[0, 0] == 500
 
 
 @pytest.mark.parametrize("rate", [0, 0.5])

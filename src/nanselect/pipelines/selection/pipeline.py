@@ -6,7 +6,7 @@ from nanselect.study.stages.selection import rank_columns
 from nanselect.workflow.dag import for_each_study
 from nanselect.workflow.study import ProjectStudy
 
-INPUTS = ["table", "masks", "folds", "params:stages.selection", "params:stages.execution"]
+INPUTS = ["table", "masks", "folds", "params:stages.missingness", "params:stages.selection", "params:stages.execution"]
 
 
 def create_pipeline() -> Pipeline:

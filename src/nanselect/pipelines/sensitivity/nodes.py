@@ -2,10 +2,11 @@ from itertools import product
 
 import pandas as pd
 
+from nanselect.evaluation.contest import predict_study
 from nanselect.evaluation.design import FoldStatistics, StudyFold
 from nanselect.evaluation.experiment import Experiment
+from nanselect.evaluation.grid import Grid
 from nanselect.evaluation.metrics import Metric
-from nanselect.evaluation.predictions import Grid, predict_study
 from nanselect.evaluation.rankings import Method, rank_study
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import AS_IS

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
+from threadpoolctl import threadpool_limits
 
 from nanselect.selectors.confirmed.candidates import CURVES, Candidates, best_pairs
 from nanselect.selectors.confirmed.claims import EVEN_ODDS, Claim, Draws, make_claims
@@ -54,7 +55,8 @@ def confirm(
     pairs = best_pairs(candidates.lines, sample.layout.unpool(pilot.residual), sample.columns.n_columns)
     terms = Terms.join([pilot.terms, sample.layout.arrange(pairs)])
     design = Design.of(sample, terms, known, pilot.residual)
-    visited = draw_sets(design.regression(pilot.slab, pilot.chosen), np.random.default_rng(seed))
+    with threadpool_limits(1, "blas"):  # on such small steps, the pools of NumPy and SciPy only hinder each other
+        visited = draw_sets(design.regression(pilot.slab, pilot.chosen), np.random.default_rng(seed))
     draws = Draws.of(Counter(visited), len(terms.owner))
     claims = make_claims(draws, terms, candidates.lines, np.isin(shortlist, [] if preferred is None else preferred))
 

@@ -12,6 +12,8 @@ MAX_EFFORT = 6.0
 LARGE_EFFORT = 3.0  # from here the networks grow too, and pruning takes more care
 FEW_ROWS = 256
 CROWD = 250  # above this many columns most are plainly useless, so they leave twice as fast
+COLUMNS_PER_ROW = 3  # a few rows cannot show the worth of a column that thousands beat when taken alone
+ROOM = (500, 1000)  # the bounds on how many columns that lets in
 CONTEST = range(6, 65)  # with this many left the choice is close and matters, so rounds are longer
 
 
@@ -33,10 +35,10 @@ class Hyperparameters:
     chance_cost: float  # a cost of removal that a useless column could reach by luck
     decay: float  # weight decay of the later layers
     pull: float  # group lasso on each input neuron's weights, in units of the first layer's rate
+    max_columns: int  # the most that enter the network, or that an autoencoder rebuilds
     ridge: float = 0.7  # how much noisier than in training a stand-in for a removed column is taken to be
     first_rate: float = 0.005
     rate: float = 0.003
-    max_columns: int = 1000  # the most that enter the network, or that an autoencoder rebuilds
     narrowing: float = 0.002  # the share by which the loss may rise each time a hidden layer is pruned
 
     @classmethod
@@ -62,6 +64,7 @@ class Hyperparameters:
             chance_cost=3 * luck**2,
             decay=0.5 / effort**2,
             pull=1 / effort**2,
+            max_columns=int(np.clip(COLUMNS_PER_ROW * rows, *ROOM)),
         )
 
     def hurried(self) -> "Hyperparameters":
@@ -78,11 +81,16 @@ class Hyperparameters:
             narrowing=0,
         )
 
-    def schedule(self, columns: int, floor: int) -> list[tuple[int, int]]:
-        """For each round on the way from `columns` down to `floor`: its training steps, and how many then leave."""
+    def schedule(self, columns: int, floor: int, enough: int = 0) -> list[tuple[int, int]]:
+        """For each round on the way from `columns` down to `floor`: its training steps, and how many then leave.
+
+        The round that reaches `enough` columns is the last, so all the others leave in it too.
+        """
         rounds: list[tuple[int, int]] = []
         while columns > floor:
             leaving = min(max(1, int(columns * self.cut * (2 if columns > CROWD else 1))), columns - floor)
+            if columns - leaving <= enough:
+                leaving = columns - floor
             steps = self.steps * (2 if columns in CONTEST else 1)
             rounds.append((steps if rounds else self.warm_up, leaving))
             columns -= leaving

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from nanselect.selectors.options import Tunable, check_running
+from nanselect.selectors.options import Tunable, check_running, flag
 from nanselect.selectors.problem import Problem, Ranking
 from nanselect.targets.base import Task
 
@@ -20,6 +20,9 @@ class NNFSSelector(Tunable):
     ----------
     device : str
         "auto" is the CPU. A GPU such as "cuda:0" is used when named, but has not been tested.
+    stop_at_k : bool
+        With a number for `k`, stop training once that many columns are left. The same columns are chosen sooner, but
+        their order and `scores_` come from one round and are rougher.
     progress : bool or "auto"
         Whether to show a progress bar. "auto" shows one on long fits.
 
@@ -59,6 +62,7 @@ class NNFSSelector(Tunable):
     tasks: ClassVar[tuple[Task, ...]] = ("classification", "regression", "survival", "unsupervised")
 
     device: str = "auto"
+    stop_at_k: bool = False
     progress: bool | str = "auto"
 
     @property
@@ -73,6 +77,7 @@ class NNFSSelector(Tunable):
 
         check_running(self.progress)
         find_device(self.device)
+        flag("stop_at_k", self.stop_at_k)
 
     def _rank(self, problem: Problem) -> Ranking:
         return self._prune(problem, hurry=False)
@@ -84,8 +89,9 @@ class NNFSSelector(Tunable):
         from nanselect.selectors.neural.pruning import rank_by_pruning
         from nanselect.selectors.neural.runtime import running
 
+        enough = problem.k if self.stop_at_k and self.k != "auto" else 0
         with running(problem.seed, self.device, self.progress) as runtime:
-            return rank_by_pruning(problem, runtime, hurry)
+            return rank_by_pruning(problem, runtime, hurry, enough)
 
 
 class NNFSAutoencoderSelector(NNFSSelector):

@@ -20,7 +20,8 @@ SETTLING_PACE = 0.2
 FIRST_NARROWING = 128  # hidden units are pruned at this many columns, and again each time that they halve
 
 
-def rank_by_pruning(problem: Problem, runtime: Runtime, hurry: bool = False) -> Ranking:
+def rank_by_pruning(problem: Problem, runtime: Runtime, hurry: bool = False, enough: int = 0) -> Ranking:
+    """Training ends with the round that leaves `enough` columns."""
     problem = limit_rows(problem)
     weights = row_weights(problem)
     n_rows = effective_rows(problem, weights)
@@ -29,7 +30,7 @@ def rank_by_pruning(problem: Problem, runtime: Runtime, hurry: bool = False) -> 
         settings = settings.hurried()
     path = PruningPath(prepare(problem, weights, settings, runtime), problem.kept, settings, runtime)
     # With nothing to remove, one round of training still measures the kept columns.
-    schedule = settings.schedule(path.n_columns, len(problem.kept)) or [(settings.warm_up, 0)]
+    schedule = settings.schedule(path.n_columns, len(problem.kept), enough) or [(settings.warm_up, 0)]
     runtime.bar.total = sum(steps for steps, _ in schedule)
     for steps, leaving in schedule:
         path.advance(steps, leaving)

@@ -9,6 +9,7 @@ from torch import Tensor
 from nanselect.selectors.neural.network import Ensemble
 from nanselect.selectors.neural.objectives import Objective
 from nanselect.selectors.neural.runtime import Runtime
+from nanselect.stats.rows import even_draws
 
 MOMENTUM, MEMORY = 0.9, 0.99  # how much of Adam's first and second moments outlasts a step
 
@@ -42,16 +43,15 @@ class Batches:
     """
 
     def __init__(self, inputs: Tensor, shares: np.ndarray, runtime: Runtime, noise: Tensor | None = None) -> None:
-        self.inputs, self.noise, self.runtime = inputs, noise, runtime
-        self._cumulative = np.cumsum(shares) / shares.sum()
+        self.inputs = inputs
+        self.shares = shares
+        self.noise = noise
+        self.runtime = runtime
 
     def draw(self, count: int, size: int) -> Iterator[tuple[Tensor, Tensor]]:
         """`count` pairs of row numbers and their inputs."""
         rng = self.runtime.rng
-        # Evenly spaced draws visit each row as often as its share asks, as epochs do for equal shares.
-        places = (np.arange(count * size) + rng.random()) / max(count * size, 1)
-        drawn = np.searchsorted(self._cumulative[:-1], places, side="right")
-        for rows in self.runtime.tensor(rng.permutation(drawn)).view(count, size):
+        for rows in self.runtime.tensor(even_draws(self.shares, count * size, rng)).view(count, size):
             inputs = self.inputs.index_select(0, rows)
             if self.noise is not None:
                 inputs += self.noise.narrow(0, int(rng.integers(len(self.noise) - size + 1)), size)

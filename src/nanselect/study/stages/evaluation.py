@@ -1,15 +1,18 @@
 """Score the subsets on held-out rows, pick a winner, gather the evidence and fit the final model."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from nanselect.errors import InputError
+from nanselect.evaluation.contest import predict_study
 from nanselect.evaluation.design import FoldStatistics, StudyFold
 from nanselect.evaluation.evidence import Evidence, gather_evidence
 from nanselect.evaluation.experiment import Experiment
+from nanselect.evaluation.grid import Grid, screening_sizes
 from nanselect.evaluation.headline import Headline, find_headline
 from nanselect.evaluation.metrics import Metric
-from nanselect.evaluation.predictions import Grid, Predictions, predict_study
+from nanselect.evaluation.predictions import Predictions
 from nanselect.evaluation.rankings import Rankings, subset_sizes
 from nanselect.evaluation.refitting import refit_winner
 from nanselect.evaluation.resampling import Resampling
@@ -18,7 +21,7 @@ from nanselect.missingness.masks import Masks
 from nanselect.missingness.simulation import scenarios_for
 from nanselect.models.stored_model import StoredModel
 from nanselect.study.methods import methods_in
-from nanselect.study.settings import Evaluation, Missingness, Preprocessing, Work
+from nanselect.study.settings import SUPERVISED_SELECTORS, Evaluation, Missingness, Preprocessing, Work, is_spelled_out
 from nanselect.study.workers import Workers
 from nanselect.tables.audit.findings import Findings
 from nanselect.tables.repair.steps import Steps
@@ -32,8 +35,16 @@ def plan_grid(table: StudyTable, gaps: Missingness, settings: Evaluation) -> Gri
             raise InputError("With costs, budgets are scored in place of sizes. Leave out sizes and references.")
         sizes = table.ladder.sizes
     metric = Metric.for_table(table, settings.metric)
-    is_spelled_out = settings.sizes is not None or gaps.missing_rates is not None
-    grid = Grid(sizes, settings.classifiers, metric, settings.references, settings.training_scores, is_spelled_out)
+    is_screened = settings.selectors == SUPERVISED_SELECTORS and settings.sizes is None and table.ladder is None
+    grid = Grid(
+        sizes,
+        settings.classifiers,
+        metric,
+        settings.references,
+        settings.training_scores,
+        screening_sizes(sizes, settings.k, len(table.kept) - len(table.adjusting)) if is_screened else None,
+        is_spelled_out(gaps, settings),
+    )
     n_scenarios = 1 + len(scenarios_for(table.features, gaps.missing_rates, gaps.mechanisms))
     grid.check(table, len(settings.selectors or []), n_scenarios)
     return grid
@@ -50,10 +61,10 @@ def predict_held_out(
     *rankings: Rankings,
 ) -> Predictions:
     experiment = Experiment(table, masks, folds, settings.seed)
-    run = Workers(execution, settings.classifiers)
-    return predict_study(
-        experiment, statistics, rankings, grid, run, lambda as_is: pick_winner(table, as_is, settings).k
-    )
+    run_models = Workers(execution, settings.classifiers)
+    run_selectors = Workers(execution, _selectors_in(rankings))
+    judge = partial(pick_winner, table, settings=settings)
+    return predict_study(experiment, statistics, rankings, grid, run_models, judge, run_selectors)
 
 
 def pick_winner(table: StudyTable, predictions: Predictions, settings: Evaluation) -> Headline:

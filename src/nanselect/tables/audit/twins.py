@@ -134,18 +134,7 @@ def _distances(values: np.ndarray, observed: np.ndarray) -> Iterator[np.ndarray]
     rows = np.arange(len(values))
     weights = np.ones(values.shape[1], dtype=np.float32)
     for reweighting in range(REWEIGHTINGS + 1):
-        distances = (values * weights) @ (-2 * values.T)
-        if observed.all():
-            lengths = values**2 @ weights
-            distances += lengths
-            distances += lengths[:, None]
-        else:
-            # Rows that share few columns must not seem near by luck, so each column that is lacking adds a little.
-            distances += (values**2 * weights) @ present.T
-            distances += present @ (values**2 * weights).T
-            shared = (present * weights) @ present.T
-            distances += FEW * (weights.sum() - shared)
-            distances /= np.maximum(shared, 1e-6)
+        distances = _weighted_distances(values, observed, weights)
         distances[rows, rows] = np.inf
         if reweighting in (0, REWEIGHTINGS):
             yield distances
@@ -153,6 +142,25 @@ def _distances(values: np.ndarray, observed: np.ndarray) -> Iterator[np.ndarray]
         both = np.vstack([values * present[nearest], values[nearest] * present])
         agreement = Likeness.of_pairs(both, rows, rows + len(rows)).correlation
         weights = agreement.clip(0).astype(np.float32) ** 4
+
+
+def _weighted_distances(values: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The sum of x² + y² - 2xy over the columns that two rows share, as one matrix product. A gap's value is 0."""
+    is_gappy = ~observed.all(axis=0)
+
+    def pooled(by_column: np.ndarray) -> np.ndarray:
+        """All rows share the complete columns, so those count as one."""
+        return np.c_[by_column[:, ~is_gappy].sum(axis=1), by_column[:, is_gappy]]
+
+    squares = pooled(values**2 * weights)
+    present = np.c_[np.ones(len(values), dtype=bool), observed[:, is_gappy]].astype(np.float32)
+    distances = np.hstack([values * weights, squares, present]) @ np.hstack([-2 * values, present, squares]).T
+    if is_gappy.any():
+        # Rows that share few columns must not seem near by luck, so each column that is lacking adds a little.
+        shared = (present * pooled(weights[None])) @ present.T
+        distances += FEW * (weights.sum() - shared)
+        distances /= np.maximum(shared, 1e-6, out=shared)
+    return distances
 
 
 def _spanning_tree(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
