@@ -68,9 +68,8 @@ def simulate(setting, seed):
     world, rows = draw(setting, seed), slice(setting[0])
     study = replace(world, features=world.features[rows], y=world.y[rows], groups=world.groups[rows], held_out=None)
     metric = Metric.for_table(world, None)
-    predictions = predict(
-        study, SELECTORS, Grid(SIZES, MODELS, metric, screening_sizes=screening_sizes(SIZES, None, 0)), seed
-    )
+    grid = Grid(SIZES, MODELS, metric, screening_sizes=screening_sizes(SIZES, None, 0))
+    predictions = predict(study, SELECTORS, grid, seed)
     headline = find_headline(predictions, None, Resampling.of(predictions.rows, study.groups, None, seed))
     model = headline.classifier.replace("ridge", "logistic")
     truth = predict(world, [headline.selector], Grid([headline.k], [model], metric), seed).pooled()["score"][0]

@@ -40,7 +40,7 @@ def models(n_rows, n_columns):
         "logistic_regression": LogisticRegression(tol=1e-3),
         "neural_network": MLPClassifier(64, **network, random_state=0),
         "random_forest": RandomForestClassifier(random_state=0),
-        "svm": SVC(C=3, tol=0.1),
+        "svm": SVC(C=3, tol=0.02),
         "xgboost": XGBClassifier(n_estimators=30, max_depth=4, learning_rate=0.3, **splits, n_jobs=1),
     }
 

@@ -14,7 +14,6 @@ from sklearn.svm import SVC
 
 from nanselect.errors import InputError
 from nanselect.models.registry import MODELS, find_model
-from nanselect.models.standard import SVM_TOLERANCE
 from nanselect.models.training import Training
 from nanselect.targets.kinds import Classes, Quantity
 from nanselect.targets.survival import encode_survival
@@ -69,7 +68,7 @@ def test_trees_kept_as_arrays_give_the_outputs_that_are_scored(model, n_classes)
 @pytest.mark.parametrize("n_columns", [8, 900])
 def test_the_kernel_machine_is_scikit_learns_svm_on_narrow_and_wide_tables(n_columns):
     training, new, _ = make_rows(2, n_columns)
-    expected = SVC(C=3, tol=SVM_TOLERANCE).fit(training.filled, training.y).decision_function(np.nan_to_num(new))
+    expected = SVC(C=3).fit(training.filled, training.y).decision_function(np.nan_to_num(new))
     np.testing.assert_allclose(MODELS["svm"].outputs(training, new)[:, 0], expected, atol=0.02)
 
 

@@ -24,10 +24,11 @@ ANY_DEPTH = -1
 
 def forest_outputs(training: Training, values: np.ndarray) -> np.ndarray:
     bins = cut_into_bins(np.r_[training.values, values], bin_edges(training.values))
-    votes = np.zeros((len(values), max(training.n_classes, 1)))
+    votes = np.zeros((len(values), _n_grown(training)))
     for arguments in _tree_arguments(training):
         grow_tree(bins, *arguments, votes, NO_SPLITS, ANY_DEPTH, NO_GAINS)
-    return log_shares(votes / N_TREES) if training.n_classes else votes / N_TREES
+    means = _with_each_class(votes / N_TREES, training)
+    return log_shares(means) if training.n_classes else means
 
 
 def fit_forest(training: Training) -> Trees:
@@ -40,13 +41,14 @@ def fit_forest(training: Training) -> Trees:
     roots = [0]
     leaves = [np.eye(n_outputs)]  # shared by all the leaves that hold one class
     for arguments in _tree_arguments(training):
-        node_values = np.zeros((most_nodes, n_outputs))
+        node_values = np.zeros((most_nodes, _n_grown(training)))
         splits = np.full((most_nodes, 4), -1, np.int32)
         n_nodes = grow_tree(bins, *arguments, node_values, splits, ANY_DEPTH, NO_GAINS)
         splits = splits[:n_nodes]
+        node_values = _with_each_class(node_values[:n_nodes], training)
         is_leaf = splits[:, 0] < 0
-        mixed = np.flatnonzero(is_leaf & (node_values[:n_nodes].max(axis=1) != 1))
-        splits[:, 3] = np.where(is_leaf, node_values[:n_nodes].argmax(axis=1), splits[:, 3] + roots[-1])
+        mixed = np.flatnonzero(is_leaf & (node_values.max(axis=1) != 1))
+        splits[:, 3] = np.where(is_leaf, node_values.argmax(axis=1), splits[:, 3] + roots[-1])
         splits[mixed, 3] = sum(map(len, leaves)) + np.arange(len(mixed))
         trees.append(splits)
         roots.append(roots[-1] + n_nodes)
@@ -65,13 +67,23 @@ def fit_forest(training: Training) -> Trees:
     )
 
 
+def _n_grown(training: Training) -> int:
+    """How many outputs a tree has. Two classes split as the second's indicator does alone, which is faster."""
+    return training.n_classes if training.n_classes > 2 else 1
+
+
+def _with_each_class(outputs: np.ndarray, training: Training) -> np.ndarray:
+    return np.hstack([1 - outputs, outputs]) if training.n_classes == 2 else outputs
+
+
 def _tree_arguments(training: Training) -> Iterator[tuple]:
     """For each tree, the arguments of `grow_tree` from `output` to `random`."""
     n_rows, n_columns = training.values.shape
     # Gini impurity is the squared error of class indicators, so one search serves classes and quantities.
     if training.n_classes:
-        output = training.y.astype(np.uint32)
-        value = np.ones(n_rows)
+        is_binary = training.n_classes == 2
+        output = np.zeros(n_rows, np.uint32) if is_binary else training.y.astype(np.uint32)
+        value = training.y.astype(np.float64) if is_binary else np.ones(n_rows)
         n_tried = int(n_columns**0.5)
         min_leaf = 1
     else:

@@ -13,7 +13,7 @@ from nanselect.stats.survival import fit_cox
 from nanselect.targets.survival import Survival
 
 SVM_C = 3.0
-SVM_TOLERANCE = 0.1  # of a margin of 1. The usual 0.001 takes half as long again, and moves under 1% of the labels
+SVM_TOLERANCE = 0.02  # of a margin of 1; the usual 0.001 takes longer for digits that no score shows
 VARIANCE_FLOOR = 0.1  # for naive Bayes: without it, a rare value in a sparse column outvotes the rest
 ADABOOST_ROUNDS = 20
 

@@ -41,6 +41,7 @@ def grow_tree(
     # Drawn rows, then held-out rows; a node is one range of each.
     rows = np.concatenate((np.flatnonzero(draws > 0), np.arange(n_train, bins.shape[1]))).astype(np.uint32)
     n_drawn = len(rows) - (bins.shape[1] - n_train)
+    spare = np.empty_like(rows)
     amounts = draws * value
     histogram = np.zeros((GAP + 1, n_outputs + 1))  # each bin's sum in every output, then its weight
     total = np.zeros(n_outputs)
@@ -65,7 +66,10 @@ def grow_tree(
             row = rows[at]
             total[output[row]] += amounts[row]
             weight += draws[row]
-            is_pure &= (output[row] == output[first]) & (value[row] == value[first])
+        for at in range(np.uint32(start + 1), np.uint32(stop)):
+            if output[rows[at]] != output[first] or value[rows[at]] != value[first]:
+                is_pure = False
+                break
         n_present = 0
         for index in range(n_outputs):
             present[n_present] = index
@@ -123,10 +127,12 @@ def grow_tree(
                             left[index] += histogram[current, index]
                             left_squares += left[index] ** 2
                             right_squares += (total[index] - left[index]) ** 2
-                    gain = left_squares / left_weight + right_squares / (weight - left_weight)
-                    if gain > best and min(left_weight, weight - left_weight) >= min_leaf:
+                    right_weight = weight - left_weight
+                    # The gain is a ratio, and dividing is slow, so that waits until it is known to be the best.
+                    squares = left_squares * right_weight + right_squares * left_weight
+                    if squares > best * left_weight * right_weight and min(left_weight, right_weight) >= min_leaf:
                         following = filled[step + 1]
-                        best = gain
+                        best = squares / (left_weight * right_weight)
                         best_column = columns[n_picked - 1]
                         best_cut = GAP - 1 if following == GAP else (current + following - 1) // 2
                         best_gaps_left = gaps_left == 1 if gap_weight > 0 else 2 * left_weight > weight
@@ -153,21 +159,31 @@ def grow_tree(
             splits[node, 1] = best_cut
             splits[node, 2] = best_gaps_left
             splits[node, 3] = n_nodes
-        middle = _partition(rows, start, stop, bins[best_column], best_cut, best_gaps_left)
-        held_middle = _partition(rows, held_start, held_stop, bins[best_column], best_cut, best_gaps_left)
+        sides = ((ONE << np.uint64(best_cut + 1)) - ONE) | (np.uint64(best_gaps_left) << np.uint64(GAP))
+        middle = _partition(rows, spare, start, stop, bins, best_column, sides)
+        held_middle = _partition(rows, spare, held_start, held_stop, bins, best_column, sides)
         nodes.append((start, middle, held_start, held_middle, random, n_nodes, depth + 1))
         nodes.append((middle, stop, held_middle, held_stop, random * 16807 % MODULUS, n_nodes + 1, depth + 1))
         n_nodes += 2
     return n_nodes
 
 
-@cached_njit()
-def _partition(rows: np.ndarray, start: int, stop: int, column: np.ndarray, cut: int, gaps_left: bool) -> int:
-    """Move the rows that go left to the front of the range, without a branch that the CPU would mispredict."""
-    middle = start
-    for place in range(start, stop):
+@cached_njit(inline="always")
+def _partition(
+    rows: np.ndarray, spare: np.ndarray, start: int, stop: int, bins: np.ndarray, column: int, sides: int
+) -> int:
+    """Move the rows that go left to the front of the range, without a branch that the CPU would mispredict.
+
+    `sides` has a bit set for each bin that goes left. Both parts keep their order, so that cells are read in sequence.
+    """
+    middle = np.uint64(start)
+    n_right = np.uint64(0)
+    for place in range(np.uint32(start), np.uint32(stop)):
         row = rows[place]
-        rows[place] = rows[middle]
-        rows[middle] = row
-        middle += (column[row] <= cut) | (gaps_left & (column[row] == GAP))
-    return middle
+        goes_left = (sides >> bins[np.uint32(column), row]) & ONE
+        rows[middle] = spare[n_right] = row
+        middle += goes_left
+        n_right += ONE - goes_left
+    for place in range(n_right):
+        rows[middle + place] = spare[place]
+    return np.int64(middle)

@@ -43,6 +43,7 @@ class Regression:
         self.coefficients = np.empty((0, n_outputs))
         self.unexplained = np.ones(n_terms)  # each term's sum of squares, given the active ones
         self.scores = self.correlations.copy()  # each term's product with the residual
+        self.strengths = _squared_lengths(self.scores)
         self.error = float((self.outputs**2).sum())
 
     def add(self, term: int) -> None:
@@ -57,12 +58,17 @@ class Regression:
         self.loadings = _less_outer(np.vstack([self.loadings, np.zeros(len(overlaps))]), direction / pivot, covariances)
         self.coefficients = np.vstack([self.coefficients, np.zeros(len(slope))]) - np.outer(direction, slope)
         self.unexplained = self.unexplained - covariances**2 / pivot
-        self.scores = self.scores - np.outer(slope, covariances)
+        self.scores = _less_outer(self.scores, slope, covariances)
+        self.strengths = _squared_lengths(self.scores)
         self.error -= slope @ slope * pivot
         self.active.append(term)
 
     def remove(self, place: int) -> None:
-        self.unexplained, self.scores, self.error = self._without(place)
+        self.unexplained, _, self.error = self._without(place)
+        self.scores = _less_outer(
+            self.scores, -self.coefficients[place] / self.inverse[place, place], self.loadings[place]
+        )
+        self.strengths = _squared_lengths(self.scores)
         others = np.arange(len(self.active)) != place
         direction = self.inverse[others, place] / self.inverse[place, place]
         self.loadings = _less_outer(self.loadings[others], direction, self.loadings[place])
@@ -72,12 +78,12 @@ class Regression:
 
     def log_odds(self, place: int | None = None) -> np.ndarray:
         """For each term, the log odds of the set with it against the set without: added, or at `place`."""
-        unexplained, scores, error = self._without(place)
-        others = [term for at, term in enumerate(self.active) if at != place]
+        unexplained, strengths, error = self._without(place)
+        others = self.active if place is None else self.active[:place] + self.active[place + 1 :]
         pivots = np.maximum(unexplained, 0) + 1 / self.slab
-        gains = np.einsum("ij,ij->j", scores, scores) / (pivots * error)
+        gains = strengths / (pivots * error)
         left = np.maximum(1 - gains, np.finfo(float).eps)
-        log_bayes_factors = -len(scores) / 2 * (np.log(self.slab * pivots) + self.freedom * np.log(left))
+        log_bayes_factors = -len(self.scores) / 2 * (np.log(self.slab * pivots) + self.freedom * np.log(left))
         # Any of the terms in the larger set could have been the last to come.
         log_odds = log_bayes_factors + self.log_prior + np.log(ODDS_OF_ANOTHER * (len(others) + 1))
         log_odds[others if len(others) < self.most_terms else slice(None)] = -np.inf
@@ -97,13 +103,19 @@ class Regression:
             self.add(term)
 
     def _without(self, place: int | None) -> tuple[np.ndarray, np.ndarray, float]:
+        """What `unexplained`, `strengths` and `error` would be without the term at `place`."""
         if place is None:
-            return self.unexplained, self.scores, self.error
+            return self.unexplained, self.strengths, self.error
         loading = self.loadings[place]
         coefficient = self.coefficients[place]
         pivot = 1 / self.inverse[place, place]
-        scores = self.scores + (coefficient * pivot)[:, None] * loading
-        return self.unexplained + loading**2 * pivot, scores, self.error + coefficient @ coefficient * pivot
+        shift = coefficient * pivot  # each score would move by this times its term's loading
+        strengths = self.strengths + loading * (np.dot(2 * shift, self.scores) + (shift @ shift) * loading)
+        return self.unexplained + loading**2 * pivot, strengths, self.error + coefficient @ shift
+
+
+def _squared_lengths(scores: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", scores, scores)
 
 
 def _less_outer(matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
