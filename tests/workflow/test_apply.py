@@ -1,12 +1,14 @@
 import json
 from pathlib import Path
 
+import click
 import numpy as np
 import pandas as pd
 import pytest
 from click import ClickException
 
 from nanselect import load_model
+from nanselect.tables.read import arrow_parser, delimited, source
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -58,3 +60,69 @@ def test_a_selection_that_cannot_be_read_says_why(project, content, message):
     (project.folder / "selection.json").write_text(content)
     with pytest.raises(ClickException, match=message):
         project.run("apply", selection=project.folder / "selection.json")
+
+
+@pytest.fixture
+def in_small_parts(monkeypatch):
+    def switch_on():
+        monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+        monkeypatch.setattr(arrow_parser, "MIN_BLOCK", 2000)
+        monkeypatch.setattr(arrow_parser, "BLOCK_ROWS", 1)
+        monkeypatch.setattr(source, "PART_CELLS", 500)
+
+    return switch_on
+
+
+def with_awkward_columns(table):
+    """Whole numbers whose only gap comes late, a category called NA, and an ID."""
+    table = table.assign(x3=(table["x3"].fillna(0) * 100).round().astype("Int64"))
+    table.loc[len(table) - 5, "x3"] = None
+    table.insert(0, "sample", [f"s{number}" for number in range(len(table))])
+    return table.assign(
+        alley=np.where(table["label"] == "sick", "NA", np.resize(["paved", "NA", "gravel"], len(table)))
+    )
+
+
+@pytest.mark.parametrize("kind", ["csv", "semicolons", "parquet", "folder"])
+def test_a_file_read_in_parts_gives_what_it_gives_whole(project_for, planted, in_small_parts, kind):
+    project = project_for(with_awkward_columns(planted()))
+    selection = project.run(k=3, keep="alley").path("selection.json")
+    table = with_awkward_columns(planted(1500, seed=1))
+    table.loc[1200:1210, "x7"] = -999
+    table.loc[300:700, "x0"] = 7
+    file = project.folder / ("new.csv" if kind in ("csv", "semicolons") else "new.parquet")
+    if kind == "folder":
+        table.assign(site=table.index // 800).to_parquet(file, partition_cols=["site"])
+    elif kind == "parquet":
+        table.to_parquet(file)
+    else:
+        table = table.astype({"x7": object})
+        table.loc[1400, "x7"] = "n.d."
+        table.map(
+            lambda cell: str(cell).replace(".", ",") if kind != "csv" and isinstance(cell, float) else cell
+        ).to_csv(file, index=False, sep="," if kind == "csv" else ";")
+
+    def applied():
+        project.run("apply", input=file, selection=selection, drop_rows="x0:7")
+        selected = pd.read_parquet(project.path("selected.parquet"))
+        return selected, project.read("selected.csv"), project.read("predictions.csv"), project.read("checks.json")
+
+    *whole, whole_checks = applied()
+    in_small_parts()
+    *streamed, checks = applied()
+    for ours, expected in zip(streamed, whole, strict=True):
+        pd.testing.assert_frame_equal(ours, expected, check_dtype=False)
+    assert len(streamed[0]) == checks["rows"] == 1099
+    assert checks["missing_share"] == whole_checks["missing_share"]
+    assert sum(line.startswith("First in rows") and "missing=-999" in line for line in checks["warnings"]) == 1
+
+
+def test_a_broken_line_far_down_a_file_in_parts_leaves_no_result(project, planted, in_small_parts):
+    selection = project.run().path("selection.json")
+    lines = planted(1500, seed=1).to_csv(index=False).splitlines()
+    lines[1400] += ",stray"
+    (project.folder / "new.csv").write_text("\n".join(lines))
+    in_small_parts()
+    with pytest.raises(click.ClickException, match="Line 1,401 has 14 cells"):
+        project.run("apply", input=project.folder / "new.csv", selection=selection)
+    assert not [file for file in project.out.glob("*applied*/*") if "csv" in file.name or "parquet" in file.name]

@@ -17,11 +17,11 @@ FAR_TAILS = 10  # a long tail passes its old end now and then, but seldom by thi
 MIN_REPEATS = 3  # fewer equal values are as likely to be one subject's, or a rounding
 
 
-def gap_shift(column: StoredColumn, n_known: int, cells: pd.Series) -> str | None:
+def gap_shift(column: StoredColumn, n_known: int, now: float, n_rows: int) -> str | None:
+    """`now` is the share of gaps among the `n_rows` new rows."""
     before = column.missing_share
-    now = float(cells.isna().mean())
-    pooled = (before * n_known + now * len(cells)) / (n_known + len(cells))
-    noise = np.sqrt(pooled * (1 - pooled) * (1 / n_known + 1 / len(cells)))
+    pooled = (before * n_known + now * n_rows) / (n_known + n_rows)
+    noise = np.sqrt(pooled * (1 - pooled) * (1 / n_known + 1 / n_rows))
     if abs(now - before) <= max(MIN_GAP_SHIFT, 3 * noise):
         return None
     return f"{column.name!r} is missing in {now:.0%} of the rows, against {before:.0%} in the study."

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
@@ -12,27 +12,19 @@ import numpy as np
 import pandas as pd
 
 from nanselect.errors import InputError
+from nanselect.models.applied import Applied, Checks
 from nanselect.models.fitted import FittedModel
 from nanselect.models.predictors import STORABLE, KernelMachine
-from nanselect.models.shifts import gap_shift, value_shift
+from nanselect.models.shifts import value_shift
 from nanselect.models.stored_selection import ModelCard, StoredColumn, StoredSelection, selection_file
 from nanselect.tables.dates import days_since_1970
 from nanselect.tables.names import listing, match_names
-from nanselect.tables.raw import RawTable, as_frame
+from nanselect.tables.raw import RawTable, as_frame, marking_last
 from nanselect.tables.repair.repairs import RepairedTable, replay_repairs
 from nanselect.tables.repair.steps import Step
 
 MODEL_FILE = "model.npz"
 BEFORE_MODELS = "The selection comes from a release that stored none. Run the study again."
-
-
-@dataclass(frozen=True)
-class Applied:
-    """What `apply` writes."""
-
-    selected: pd.DataFrame
-    predictions: pd.DataFrame | None  # None where the checks' `why_no_predictions` says why
-    checks: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -115,30 +107,29 @@ class StoredModel:
 
         `missing` has further markers of a gap, as the parameter of that name takes them.
         """
+        return next(self.apply_to_parts([raw], missing))
+
+    def apply_to_parts(self, parts: Iterable[RawTable], missing: Sequence[str] = ()) -> Iterator[Applied]:
+        """`apply` for each part of one table. Each result's checks cover all the rows so far."""
         selection = self.selection
-        found = match_names([column.name for column in selection.adjusting], raw.frame.columns)
-        lacking = [column.name for column in selection.adjusting if column.name not in found]
-        reason = selection.why_no_model if self.fitted is None else None
-        if lacking and not reason:
-            reason = f"The model was adjusted for {listing(lacking)}, which the table lacks."
-        columns = selection.columns + ([] if reason else selection.adjusting)
-        repaired = self._repaired(raw, columns, missing)
-        frame = repaired.frame
-        lines = list(repaired.notes)
-        for shift in gap_shift, value_shift:
-            lines += filter(None, (shift(column, selection.rows, frame[column.name]) for column in columns))
-        checks = {
-            "rows": len(frame),
-            "columns": [column.name for column in selection.columns],
-            "missing_share": {
-                column.name: {"study": column.missing_share, "new": float(frame[column.name].isna().mean())}
-                for column in columns
-            },
-            "warnings": lines + ([f"There are no predictions. {reason}"] if reason else []),
-            "why_no_predictions": reason,
-        }
-        predictions = None if self.fitted is None or reason else self._table_of_predictions(raw, frame)
-        return Applied(frame[checks["columns"]], predictions, checks)
+        checks = None
+        for raw, is_last in marking_last(parts):
+            reason = self._why_no_predictions(raw)
+            columns = selection.columns + ([] if reason else selection.adjusting)
+            checks = checks or Checks(selection, columns, reason, is_in_parts=not is_last)
+            repaired = self._repaired(raw, columns, missing)
+            checks.add(repaired)
+            predictions = None if self.fitted is None or reason else self._table_of_predictions(raw, repaired.frame)
+            selected = repaired.frame[[column.name for column in selection.columns]]
+            yield Applied(selected, predictions, checks.as_data())
+
+    def _why_no_predictions(self, raw: RawTable) -> str | None:
+        if self.fitted is None:
+            return self.selection.why_no_model
+        names = [column.name for column in self.selection.adjusting]
+        found = match_names(names, raw.frame.columns)
+        lacking = [name for name in names if name not in found]
+        return f"The model was adjusted for {listing(lacking)}, which the table lacks." if lacking else None
 
     def _parts(self) -> tuple[ModelCard, FittedModel]:
         if self.fitted is None or self.selection.model is None:

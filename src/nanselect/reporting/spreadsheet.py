@@ -7,14 +7,15 @@ import pandas as pd
 FORMULA = r"^(?=\s*[=+\-@]|[\t\r])(?![+-]?[\d.]+$)"
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: pd.DataFrame, path: Path, appends: bool = False) -> None:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe, in cells and in the header."""
     guarded = table.copy(deep=False)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             guarded.isetitem(position, _as_text(table.iloc[:, position]))
     guarded.columns = _as_text(table.columns.to_series())
-    guarded.to_csv(path, index=False, lineterminator="\r\n")  # so that a carriage return in a cell is quoted
+    # With these line ends, a carriage return in a cell is quoted.
+    guarded.to_csv(path, index=False, lineterminator="\r\n", mode="a" if appends else "w", header=not appends)
 
 
 def _as_text(cells: pd.Series) -> pd.Series:

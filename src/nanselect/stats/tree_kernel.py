@@ -104,7 +104,7 @@ def grow_tree(
 
             n_filled = 0
             while used:
-                filled[n_filled] = trailing_zeros(used)
+                filled[n_filled] = trailing_zeros(used)  # type: ignore[call-arg]  # numba supplies the first argument
                 n_filled += 1
                 used &= used - ONE
             gap_weight = histogram[GAP, weight_at]
@@ -186,4 +186,4 @@ def _partition(
         n_right += ONE - goes_left
     for place in range(n_right):
         rows[middle + place] = spare[place]
-    return np.int64(middle)
+    return int(np.int64(middle))

@@ -7,9 +7,11 @@ import time
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
 from nanselect.reporting.spreadsheet import write_csv
 
@@ -20,6 +22,42 @@ SELECTION_FILE = "selection.json"
 
 class NoFile:
     """The content of a result that this run does not have. Its draft is empty, and removes an earlier run's file."""
+
+
+class TablePart(NamedTuple):
+    """Some rows of a result that is too large to hold whole."""
+
+    rows: pd.DataFrame
+    is_last: bool
+
+
+class PartWriter:
+    """Writes the parts of one table to its draft, in turn."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._has_begun = False
+        self._parquet: parquet.ParquetWriter | None = None
+
+    def write(self, part: TablePart) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        draft = draft_of(self.path)
+        if self.path.suffix == ".csv":
+            write_csv(part.rows, draft, appends=self._has_begun)
+        else:
+            table = pa.Table.from_pandas(part.rows, preserve_index=False)
+            self._parquet = self._parquet or parquet.ParquetWriter(draft, table.schema)
+            self._parquet.write_table(table.cast(self._parquet.schema))
+        self._has_begun = True
+        if part.is_last:
+            self.close()
+            _flush(draft)
+
+    def close(self) -> None:
+        if self._parquet is not None:
+            self._parquet.close()
+        self._parquet = None
+        self._has_begun = False
 
 
 def draft_of(path: Path) -> Path:
@@ -40,6 +78,10 @@ def write_draft(content: Any, path: Path) -> None:
         draft.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
     else:
         draft.write_text(content, encoding="utf-8")
+    _flush(draft)
+
+
+def _flush(draft: Path) -> None:
     with draft.open("rb+") as written:
         os.fsync(written.fileno())
 

@@ -1,13 +1,16 @@
 """A table as its source gave it, before any cell is repaired."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from nanselect.errors import InputError
 from nanselect.tables.names import listing, unique_names
+
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,17 @@ class RawTable:
         self.frame = frame
         if renamed:
             self.notes = [*self.notes, f"Numbered repeated column names: {listing(renamed)}."]
+
+
+def marking_last(parts: Iterable[Part]) -> Iterator[tuple[Part, bool]]:
+    """Each part of a table, and whether it is the last."""
+    waiting: list[Part] = []
+    for part in parts:
+        if waiting:
+            yield waiting.pop(), False
+        waiting.append(part)
+    if waiting:
+        yield waiting.pop(), True
 
 
 def as_frame(table: Any) -> pd.DataFrame:

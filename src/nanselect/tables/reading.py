@@ -1,7 +1,8 @@
 """A file of any supported format becomes a data frame."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,11 @@ from nanselect.errors import InputError, unknown
 from nanselect.tables.names import counted, fold, spelled, split_pair
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.raw import RawTable, as_frame
-from nanselect.tables.read.delimited import read_delimited
+from nanselect.tables.read.delimited import DelimitedFile
 from nanselect.tables.read.excel import read_excel
 from nanselect.tables.read.geo import GEO_START, read_series_matrix
 from nanselect.tables.read.labelled import read_labelled, reader_of
-from nanselect.tables.read.parquet import read_parquet, read_parquet_folder
+from nanselect.tables.read.parquet import read_parquet, read_parquet_folder, read_parquet_parts
 from nanselect.tables.read.sample_sheet import join_samples
 from nanselect.tables.read.source import Source, naming_faults, parquet_parts
 from nanselect.tables.read.summary_rows import drop_summary_rows
@@ -26,7 +27,7 @@ from nanselect.tables.read.turning import names_rows, turn
 from nanselect.tables.read.weka import ARFF_START, read_arff
 from nanselect.tables.repair.repairs import repair_table
 
-__all__ = ["RawTable", "read_raw", "read_table"]
+__all__ = ["RawTable", "read_in_parts", "read_raw", "read_table"]
 
 PREAMBLE = 100_000  # bytes of comments that may precede the line that shows a text format
 
@@ -80,9 +81,29 @@ def read_raw(
         raw = turn(raw)
     elif options.totals:
         raw = drop_summary_rows(raw)
-    for entry in options.drop_rows:
-        raw = _drop_rows(raw, entry, must_match=not like)
-    return raw
+    return _without_dropped(raw, options, must_match=not like)
+
+
+def read_in_parts(source: Any, options: ReadOptions, *, samples: Any, like: Sequence[str]) -> Iterator[RawTable]:
+    """What `read_raw` gives. A large CSV or Parquet file comes a few rows at a time, and need not fit in memory."""
+    is_rearranged = options.transpose or samples is not None or options.samples is not None
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    if path is None or is_rearranged or (parts := _stream(path, options, like)) is None:
+        yield read_raw(source, options, samples=samples, like=like)
+        return
+    has_rows = False
+    with naming_faults(path):
+        for raw in parts:
+            with suppress(_NoRowsLeft):
+                part = _without_dropped(drop_summary_rows(raw) if options.totals else raw, options, must_match=False)
+                has_rows = True
+                yield part
+        if not has_rows:
+            raise InputError("No row is left.")
+
+
+class _NoRowsLeft(InputError):
+    """`drop_rows` took them all."""
 
 
 def _read(
@@ -105,20 +126,56 @@ def _read(
     source = Source(path, options.encoding)
     with naming_faults(path):
         source.check_size()
-        # The content decides where it can: many an exported .xls is really CSV, and many files have no extension.
-        if reader_of(path):
-            return read_labelled(source, options)
-        if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            return read_excel(source, options)
-        if source.head.startswith((b"PAR1\x15", b"PAR1\x00")):
-            return read_parquet(source, options)
-        if GEO_START.match(source.head):
-            return read_series_matrix(source, wanted)
-        if ARFF_START.search(source.head, endpos=PREAMBLE):
-            return read_arff(source, options)
-        if SVMLIGHT_START.match(source.head, endpos=PREAMBLE):
-            return read_svmlight(source, options)
-        return read_delimited(source, options, ignore, only)
+        match _format_of(source):
+            case "labelled":
+                return read_labelled(source, options)
+            case "excel":
+                return read_excel(source, options)
+            case "parquet":
+                return read_parquet(source, options)
+            case "geo":
+                return read_series_matrix(source, wanted)
+            case "arff":
+                return read_arff(source, options)
+            case "svmlight":
+                return read_svmlight(source, options)
+        return DelimitedFile.open(source, options, ignore, only).read()
+
+
+def _stream(path: Path, options: ReadOptions, like: Sequence[str]) -> Iterator[RawTable] | None:
+    """The parts of a large CSV or Parquet file that has these columns; None for any other."""
+    if files := parquet_parts(path):
+        with naming_faults(path):
+            return read_parquet_parts(files, path, options, like)
+    source = Source(path, options.encoding, is_streamed=True)
+    with naming_faults(path):
+        source.check_size()
+        if _format_of(source) == "parquet" and not source.is_packed:
+            return read_parquet_parts([path], path.parent, options, like)
+        if _format_of(source) == "delimited" and (file := DelimitedFile.open(source, options, [], like)).has_needed:
+            return file.read_parts()
+    return None
+
+
+def _format_of(source: Source) -> str:
+    """The content decides where it can: many an exported .xls is really CSV, and many files have no extension."""
+    if reader_of(source.path):
+        return "labelled"
+    if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "excel"
+    if source.head.startswith((b"PAR1\x15", b"PAR1\x00")):
+        return "parquet"
+    if GEO_START.match(source.head):
+        return "geo"
+    if ARFF_START.search(source.head, endpos=PREAMBLE):
+        return "arff"
+    return "svmlight" if SVMLIGHT_START.match(source.head, endpos=PREAMBLE) else "delimited"
+
+
+def _without_dropped(raw: RawTable, options: ReadOptions, must_match: bool) -> RawTable:
+    for entry in options.drop_rows:
+        raw = _drop_rows(raw, entry, must_match)
+    return raw
 
 
 def _drop_rows(raw: RawTable, entry: str, must_match: bool) -> RawTable:
@@ -138,6 +195,6 @@ def _drop_rows(raw: RawTable, entry: str, must_match: bool) -> RawTable:
             raise unknown(f"value of {name!r} in drop_rows", value, cells.unique())
         return raw
     if hits.all():
-        raise InputError(f"drop_rows={entry} leaves no rows.")
+        raise _NoRowsLeft(f"drop_rows={entry} leaves no rows.")
     note = f"Dropped {counted(hits.sum(), 'row')} in which {name!r} is {value!r}."
     return replace(raw, frame=raw.frame[~hits], notes=[*raw.notes, note])

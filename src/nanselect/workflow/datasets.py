@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,15 @@ from nanselect.errors import InputError
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.models.stored_model import StoredModel
 from nanselect.replications.downloads import download
-from nanselect.study.publishing import discard_drafts, draft_of, publish, read_result, write_draft
+from nanselect.study.publishing import (
+    PartWriter,
+    TablePart,
+    discard_drafts,
+    draft_of,
+    publish,
+    read_result,
+    write_draft,
+)
 from nanselect.study.storage import replacing
 from nanselect.study.versions import code_version
 from nanselect.tables.options import ReadOptions
@@ -205,15 +214,23 @@ class ResultDataset(StudyDataset):
             yield
         finally:
             self._is_held_back = False
+            self._parts.close()
             discard_drafts([self.path])
+
+    @cached_property
+    def _parts(self) -> PartWriter:
+        return PartWriter(self.path)
 
     @property
     def has_draft(self) -> bool:
         return self._is_held_back and draft_of(self.path).exists()
 
     def save(self, data: Any) -> None:
-        write_draft(data, self.path)
-        if not self._is_held_back:
+        if isinstance(data, TablePart):
+            self._parts.write(data)
+        else:
+            write_draft(data, self.path)
+        if not self._is_held_back and (not isinstance(data, TablePart) or data.is_last):
             publish([self.path])
 
     def load(self) -> Any:

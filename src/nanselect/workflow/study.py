@@ -39,7 +39,8 @@ class ProjectStudy(Study):
     def hashes(self) -> dict[str, str]:
         """A public table may not have been downloaded yet, so it is known by its name."""
         is_public = self.replication.download is not None
-        return {name: file_digest(file) for name, file in self.files.items() if not (is_public and name == "input")}
+        files = {name: file for name, file in self.files.items() if not (is_public and name == "input")}
+        return {name: file_digest(file, is_streamed=self.selection_file is not None) for name, file in files.items()}
 
     @property
     def can_change_unseen(self) -> bool:

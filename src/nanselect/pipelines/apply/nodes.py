@@ -1,20 +1,37 @@
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from nanselect.models.stored_model import StoredModel
-from nanselect.study.publishing import NoFile
+from nanselect.models.stored_selection import StoredSelection
+from nanselect.study.publishing import NoFile, TablePart
 from nanselect.study.settings import Ingestion
-from nanselect.tables.reading import read_raw
+from nanselect.tables.names import spelled
+from nanselect.tables.raw import marking_last
+from nanselect.tables.reading import read_in_parts
 
 
-def cut_down(
-    model: StoredModel, settings: Ingestion, input: Any, samples: Any = None
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame | NoFile, dict[str, Any]]:
+def cut_down(model: StoredModel, settings: Ingestion, input: Any, samples: Any = None) -> Iterator[tuple]:
+    """The selected columns twice, the predictions and the checks. Kedro saves them for each part of a large file."""
     stored = model.selection
     needed = [column.name for column in stored.columns + stored.adjusting]
     if stored.identifier is not None:
         needed.append(stored.identifier)
-    applied = model.apply(read_raw(input, settings, samples=samples, like=needed), settings.missing)
-    predictions = NoFile() if applied.predictions is None else applied.predictions
-    return applied.selected, applied.selected, predictions, applied.checks
+    results = model.apply_to_parts(read_in_parts(input, settings, samples=samples, like=needed), settings.missing)
+    for number, (applied, is_last) in enumerate(marking_last(results)):
+        selected: pd.DataFrame | TablePart = applied.selected
+        predictions: pd.DataFrame | TablePart | None = applied.predictions
+        if number or not is_last:
+            selected = TablePart(_with_steady_types(applied.selected, stored), is_last)
+            predictions = None if applied.predictions is None else TablePart(applied.predictions, is_last)
+        yield selected, selected, NoFile() if predictions is None else predictions, applied.checks
+
+
+def _with_steady_types(selected: pd.DataFrame, stored: StoredSelection) -> pd.DataFrame:
+    """A later part may have a gap among whole numbers, or a word in a column that is kept as written."""
+    selected = selected.astype({name: float for name, dtype in selected.dtypes.items() if dtype.kind in "iub"})
+    for column in stored.columns:
+        if column.repair["type"] == "verbatim" and selected[column.name].dtype != "str":
+            selected[column.name] = spelled(selected[column.name])
+    return selected

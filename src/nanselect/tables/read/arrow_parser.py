@@ -4,20 +4,23 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from nanselect.errors import InputError
 from nanselect.tables.codes import EXACT_DIGITS
 from nanselect.tables.names import counted, quoted
+from nanselect.tables.raw import marking_last
 from nanselect.tables.read.dialect import Dialect
 from nanselect.tables.read.layout import HEAD_ROWS
-from nanselect.tables.read.source import Source
+from nanselect.tables.read.source import Source, in_parts
 
 # Arrow pays for every column of every block, so a block must hold many rows however wide they are.
 BLOCK_ROWS = 512
@@ -54,9 +57,7 @@ class ArrowParser:
             self._refuse_broken_row()
             raise
         types = table.schema.types
-        # An unclosed quote in the last column swallows the rest of the file without making any row ragged.
-        swallowed = len(table) and re.search("[\r\n]", str(table.column(-1)[-1].as_py()))
-        if self.remarks or swallowed or pa.binary() in types:
+        if self.remarks or _may_have_swallowed(table) or pa.binary() in types:
             self._refuse_broken_row()
         # Times of day are categories, to keep as written. In a few rows, so may be a column of nothing but NA.
         few = len(table) < HEAD_ROWS and self.source.size < MIN_BLOCK
@@ -64,6 +65,34 @@ class ArrowParser:
         if again := {column.name: pa.string() for column in table.schema if column.type in doubtful}:
             table = self._read(arrow_csv.read_csv, given | again)
         return table
+
+    def parse_in_parts(self, as_text: list[int]) -> Iterator[pa.Table]:
+        """A few rows at a time. Cells are read as text, since a word may turn up far down a column of numbers."""
+        strings = {str(position): pa.string() for position in self.wanted or range(self.width)}
+        labels = set(map(str, as_text))
+        try:
+            with self._arguments(strings) as arguments:
+                for part, is_last in marking_last(in_parts(arrow_csv.open_csv(*arguments))):
+                    if is_last and (self.remarks or _may_have_swallowed(part)):
+                        self._refuse_broken_row()
+                    typed = {name: part[name] if name in labels else self._as_numbers(part[name]) for name in strings}
+                    yield pa.table(typed)
+        except pa.ArrowInvalid:
+            self._refuse_broken_row()
+            raise
+
+    def _as_numbers(self, texts: pa.ChunkedArray) -> pa.ChunkedArray:
+        """The column as `parse` would give it: numbers if it holds nothing else, and otherwise as it is."""
+        cells = compute.if_else(compute.is_in(texts, pa.array(self.gaps)), None, texts)
+        if self.decimal != ".":
+            if compute.any(compute.match_substring(cells, ".")).as_py():
+                return texts
+            cells = compute.replace_substring(cells, self.decimal, ".")
+        for kind in pa.int64(), pa.float64():
+            with suppress(pa.ArrowInvalid):
+                cells[:HEAD_ROWS].cast(kind)  # a failing cast is slow, as it goes on to the end
+                return cells.cast(kind)
+        return texts
 
     def _read_typed(self, given: dict[str, pa.DataType]) -> pa.Table | None:
         """A large file, if its first block shows every column's type. To infer types, Arrow holds all of the text."""
@@ -86,6 +115,12 @@ class ArrowParser:
             return None
 
     def _read(self, reader: Callable[..., Any], types: dict[str, pa.DataType]) -> Any:
+        with self._arguments(types) as arguments:
+            return reader(*arguments)
+
+    @contextmanager
+    def _arguments(self, types: dict[str, pa.DataType]) -> Iterator[tuple]:
+        """For Arrow's readers: the open file and its settings."""
         self.remarks = []
         rewritten = self.dialect.padded
         reading = arrow_csv.ReadOptions(
@@ -99,7 +134,7 @@ class ArrowParser:
             delimiter=self.dialect.separator, newlines_in_values=True, invalid_row_handler=self._judge_odd_row
         )
         with self._unpadded() if rewritten else self.source.open() as stream:
-            return reader(stream, reading, splitting, self.typing(types, self.wanted or []))
+            yield stream, reading, splitting, self.typing(types, self.wanted or [])
 
     def typing(self, types: dict[str, pa.DataType], positions: list[int]) -> arrow_csv.ConvertOptions:
         """How cells become values, in the columns at `positions` or, if there are none, in all."""
@@ -151,6 +186,11 @@ class ArrowParser:
                     f"{quoted(self.dialect.separator.join(stray[1]))}. Look for a stray or missing separator or quote."
                 )
             line = self.skip + reader.line_num + 1
+
+
+def _may_have_swallowed(table: pa.Table) -> bool:
+    """An unclosed quote in the last column swallows the rest of the file without making any row ragged."""
+    return bool(len(table) and re.search("[\r\n]", str(table.column(-1)[-1].as_py())))
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Parquet, as one file or as a folder of parts."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,9 @@ from nanselect.errors import InputError
 from nanselect.tables.names import listing, quoted
 from nanselect.tables.options import ReadOptions
 from nanselect.tables.raw import RawTable
-from nanselect.tables.read.source import MAX_BYTES, Source, check_shape
+from nanselect.tables.read import source as limits
+from nanselect.tables.read.needed import columns_to_read
+from nanselect.tables.read.source import MAX_BYTES, Source, check_shape, in_parts
 
 
 def read_parquet(source: Source, options: ReadOptions) -> RawTable:
@@ -24,6 +27,25 @@ def read_parquet_folder(folder: Path, parts: list[Path]) -> RawTable:
     """Subfolders such as site=A give a column."""
     _check_size([parquet.read_metadata(part) for part in parts])
     return _as_raw(parquet.read_table(folder))
+
+
+def read_parquet_parts(
+    files: list[Path], path: Path, options: ReadOptions, needed: Sequence[str]
+) -> Iterator[RawTable] | None:
+    """The `needed` columns of a file or a folder, a few rows at a time. None if it is small, or lacks their names."""
+    from pyarrow import dataset
+
+    table = dataset.dataset(files, format="parquet", partitioning="hive", partition_base_dir=str(path))
+    names = pd.Index(table.schema.names)
+    wanted = columns_to_read(names, needed, options)
+    is_nested = any(map(pa.types.is_struct, table.schema.types))
+    if wanted is None or is_nested or table.count_rows() * len(names) <= limits.PART_CELLS:
+        return None
+    # By default Arrow reads far ahead, which is what a stream is to avoid.
+    scan = {"batch_size": max(limits.PART_CELLS // len(wanted), 1), "batch_readahead": 0, "fragment_readahead": 0}
+    unbuffered = dataset.ParquetFragmentScanOptions(pre_buffer=False, use_buffered_stream=True)
+    batches = table.to_batches(names[wanted].tolist(), **scan, fragment_scan_options=unbuffered)
+    return map(_as_raw, in_parts(batches))
 
 
 def _check_size(parts: list[parquet.FileMetaData]) -> None:

@@ -12,7 +12,7 @@ import tarfile
 import textwrap
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -27,6 +27,8 @@ from python_calamine import CalamineError
 from nanselect.errors import InputError
 
 MAX_BYTES = 16_000_000_000  # once unpacked
+MAX_STREAMED_BYTES = 1_000_000_000_000  # of a file that is read a part at a time
+PART_CELLS = 4_000_000  # of such a part
 MAX_CELLS = 1_000_000_000
 MAX_SHEET_CELLS = 100_000_000  # for Excel and ARFF, where each becomes a Python object on the way
 MAX_COLUMNS = 2_000_000
@@ -87,12 +89,28 @@ def check_shape(rows: int, columns: int) -> None:
         raise InputError(f"The table has {rows:,} rows of {columns:,} columns; the limit is {MAX_CELLS:,} cells.")
 
 
+def in_parts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Arrow's batches of rows, gathered into tables of about `PART_CELLS`."""
+    gathered = []
+    n_cells = 0
+    for batch in batches:
+        gathered.append(batch)
+        n_cells += batch.num_rows * batch.num_columns
+        if n_cells >= PART_CELLS:
+            yield pa.Table.from_batches(gathered)
+            gathered = []
+            n_cells = 0
+    if n_cells:
+        yield pa.Table.from_batches(gathered)
+
+
 @dataclass
 class Source:
     """A file that can be opened any number of times, so that no reader has to hold all of it."""
 
     path: Path
     given_encoding: str | None = None
+    is_streamed: bool = False
 
     def __post_init__(self) -> None:
         if self.path.is_dir():
@@ -114,6 +132,10 @@ class Source:
             start = stream.read(max(map(len, UNPACKERS)))
         return next((unpack for magic, unpack in UNPACKERS.items() if start.startswith(magic)), None)
 
+    @property
+    def is_packed(self) -> bool:
+        return self._unpacker is not None
+
     def open(self) -> AbstractContextManager[IO[bytes]]:
         return self._unpacker(self.path) if self._unpacker else self.path.open("rb")
 
@@ -130,9 +152,10 @@ class Source:
     def size(self) -> int:
         """Bytes once unpacked, counted without keeping them: an archive's own figure may be false."""
         size = 0
+        limit = MAX_STREAMED_BYTES if self.is_streamed else MAX_BYTES
         for part in map(len, self.chunks()) if self._unpacker else [self.path.stat().st_size]:
-            if (size := size + part) > MAX_BYTES:
-                raise InputError(f"The file holds more than the limit of {MAX_BYTES:,} bytes.")
+            if (size := size + part) > limit:
+                raise InputError(f"The file holds more than the limit of {limit:,} bytes.")
         return size
 
     @cached_property
@@ -196,12 +219,12 @@ def _is_parquet_folder(path: Path) -> bool:
     return path.is_dir() and (path.suffix == ".parquet" or any(path.glob("*=*")) or any(path.glob("part[-.]*")))
 
 
-def file_digest(path: Path) -> str:
+def file_digest(path: Path, is_streamed: bool = False) -> str:
     """The SHA-256 of an input as it lies on disk. One that is missing, empty or too large is refused."""
     if parts := parquet_parts(path):
-        digests = [f"{part.relative_to(path).as_posix()} {file_digest(part)}" for part in parts]
+        digests = [f"{part.relative_to(path).as_posix()} {file_digest(part, is_streamed)}" for part in parts]
         return hashlib.sha256("\n".join(digests).encode()).hexdigest()
-    source = Source(path)
+    source = Source(path, is_streamed=is_streamed)
     with naming_faults(path), path.open("rb") as stream:
         source.check_size()
         return hashlib.file_digest(stream, "sha256").hexdigest()

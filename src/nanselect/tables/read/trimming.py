@@ -14,7 +14,9 @@ from nanselect.tables.raw import Margins
 from nanselect.tables.read.layout import Layout
 
 
-def trim(frame: pd.DataFrame, layout: Layout, options: ReadOptions) -> tuple[pd.DataFrame, list[str], Margins]:
+def trim(
+    frame: pd.DataFrame, layout: Layout, options: ReadOptions, ends_file: bool = True
+) -> tuple[pd.DataFrame, list[str], Margins]:
     """Name the columns; drop unnamed empty ones, and rows that are not data."""
     notes = list(layout.notes)
     names = layout.names or [""] * layout.width
@@ -31,7 +33,7 @@ def trim(frame: pd.DataFrame, layout: Layout, options: ReadOptions) -> tuple[pd.
     if 0 in frame.shape:
         return frame, notes, margins
     empty = _rows_where(frame, _blank)
-    trailing = empty == np.arange(len(frame) - len(empty), len(frame))
+    trailing = ends_file & (empty == np.arange(len(frame) - len(empty), len(frame)))
     above = empty[~trailing]
     dropped = {"empty": empty[trailing] if options.empty_rows else empty}
     if layout.names:
