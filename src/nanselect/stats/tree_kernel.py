@@ -4,9 +4,9 @@ Indices are unsigned where it matters, which spares numba its check for negative
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from nanselect.compiling import cached_njit
+from nanselect.stats.bits import lowest_bit
 
 GAP = 63  # the bin of a gap; observed values fill the bins below it
 ONE = np.uint64(1)
@@ -104,7 +104,7 @@ def grow_tree(
 
             n_filled = 0
             while used:
-                filled[n_filled] = trailing_zeros(used)  # type: ignore[call-arg]  # numba supplies the first argument
+                filled[n_filled] = lowest_bit(used)
                 n_filled += 1
                 used &= used - ONE
             gap_weight = histogram[GAP, weight_at]

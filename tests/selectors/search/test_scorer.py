@@ -138,6 +138,21 @@ def test_a_long_table_is_searched_in_several_sweeps_with_the_same_result(shared)
         np.testing.assert_allclose(found, expected)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_single_precision_never_dismisses_a_true_neighbour(seed):
+    """Tight clusters far apart, at any scale: single precision cannot tell the rows of one cluster apart."""
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(size=(3, 14)) * 1e7
+    X = (centres[rng.integers(3, size=400)] + rng.normal(size=(400, 14))) * 10.0 ** (12 * seed - 30)
+    y = rng.normal(size=400)
+    neighbours = Neighbours(KNeighborsRegressor(), X[:330], y[:330], None, X[330:], 0)
+    squares = (X[330:, None] - X[:330]) ** 2
+    one_each = np.eye(14, dtype=bool)[3:]
+    for members in (one_each | (np.arange(14) < 3), ~one_each):
+        expected = [y[np.argsort(squares[:, :, m].sum(axis=2))[:, :5]].mean(axis=1) for m in members]
+        np.testing.assert_allclose(neighbours.predict(np.arange(14), members)[:, :, 0], expected)
+
+
 def test_weights_reach_the_model_and_the_metric():
     X, y = table(0)
     weights, metric = np.random.default_rng(0).uniform(0.1, 3, N_ROWS), get_scorer("r2")

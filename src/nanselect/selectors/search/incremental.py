@@ -1,5 +1,6 @@
 """Models that predict a whole batch of subsets on one fold, without a fit for each."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,14 +43,24 @@ class Neighbours:
             own = varied[(marks if adding else ~marks).argmax(axis=1)]
             own = np.r_[own, own[-1].repeat(-len(own) % kernel.LANES)]
             summed = shared if adding else np.r_[shared, varied]
-            tables = self.train[summed], self.test[summed], self.train[own].T.copy(), self.test[own].T.copy()
-            found = kernel.nearest_in_step(*tables, len(summed) - len(shared), self.places)
+            rough = tuple(part[summed] for part in self._rough)
+            n_droppable = len(summed) - len(shared)
+            found = kernel.nearest_in_step(self._by_row(summed), rough, self._by_row(own), n_droppable, self.places)
         else:
             order, sizes, reused = reuse_plan(members)
             reused = np.minimum(reused, np.roll(sizes, 1) - 1)  # a subset's last column is not left on the stack
             order, sizes, reused = (part.astype(np.uint64) for part in (order, sizes, reused))
             found = kernel.nearest_in_any(self.train[columns], self.test[columns], order, sizes, reused, self.places)
-        return kernel.tally(found, self.n_neighbours, self.slots, self.amounts, self.n_slots)[: len(members)]
+        return kernel.tally(found, self.n_neighbours, self.slots, self.amounts, self.n_slots, len(members))
+
+    @cached_property
+    def _rough(self) -> list[np.ndarray]:
+        from nanselect.selectors.search.distance_floor import roughly
+
+        return [roughly(part, self.train[:, 0]) for part in (self.train, self.test)]
+
+    def _by_row(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.train[columns].T.copy(), self.test[columns].T.copy()
 
 
 class LeastSquares:

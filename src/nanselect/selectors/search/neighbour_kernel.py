@@ -10,9 +10,11 @@ import numpy as np
 from numba import njit
 
 from nanselect.compiling import cached_njit
+from nanselect.selectors.search.distance_floor import VISITED, WORD, fill_floor, rows_within
 
 LANES = 32
 TILE, UNROLL = 32, 4  # training rows whose partial sums stay in the processor's cache; and in its registers
+RUN = 8  # consecutive training rows, for which the nearest of them stands in at first
 FAR = 1e300
 MANY_ROWS = 8 * LANES  # with more rows within the bound, it pays to visit the nearest of them first
 NEAR_SHARE = 0.25  # of the bound
@@ -24,42 +26,46 @@ inlined = njit(forceinline=True, fastmath={"nnan", "ninf", "nsz"})
 
 @kernel
 def nearest_in_step(
-    train: np.ndarray,
-    test: np.ndarray,
-    own_train: np.ndarray,
-    own_test: np.ndarray,
+    exact: tuple[np.ndarray, np.ndarray],
+    rough: tuple[np.ndarray, np.ndarray],
+    own: tuple[np.ndarray, np.ndarray],
     n_droppable: int,
     places: tuple[int, ...],
 ) -> np.ndarray:
     """Training rows by (held-out row, neighbour, subset), for subsets that each add, or each drop, one column.
 
     What the subsets share puts a floor under a row's distance in all of them, and most rows are dismissed on that.
-    `train` and `test`, by (column, row), hold the shared columns and then any droppable ones. `own_train` and
-    `own_test` are by (row, subset), in whole lanes.
+    Each pair has the training rows and the held-out rows. `exact`, by (row, column), holds the shared columns and then
+    any droppable ones. `rough` holds the same by (column, row), in single precision. `own` is by (row, subset), in
+    whole lanes.
     """
-    n_rows = len(own_train)
-    n_groups = own_train.shape[1] // LANES
-    found = np.empty((test.shape[1], len(places), n_groups * LANES), np.int32)
+    train, test = exact
+    n_groups = own[0].shape[1] // LANES
+    found = np.empty((len(test), len(places), n_groups * LANES), np.int32)
     nearest = np.empty((n_groups, len(places) * LANES), np.int64)
-    floor = np.empty(n_rows)
-    peak = np.empty(n_rows)
-    rows = np.empty(n_rows + LANES, np.uint32)
-    number = _number_bits(n_rows)
-    for query in range(test.shape[1]):
-        _fill_floor(floor, peak, train, test[:, query], n_droppable)
+    floor = np.full(-(-len(train) // WORD) * WORD, VISITED, np.float32)
+    peak = np.empty(len(train), np.float32)
+    rows = np.zeros(len(floor) + UNROLL, np.uint32)
+    shared = np.empty((len(rows), 2))
+    number = _number_bits(len(floor))
+    for query in range(len(test)):
+        fill_floor(floor[: len(train)], peak, rough[0], rough[1][:, query], n_droppable)
         nearest[:] = np.float64(FAR).view(np.int64)
         # The likeliest rows go first, to tighten the bound that the others must beat.
         for sweep in range(3):
             if sweep == 0:
-                count = _promising_rows(rows, floor, number)
+                count = _promising_rows(rows, floor[: len(train)], number)
                 is_last = False
             else:
                 bound = _farthest_held(nearest, len(places), number)
-                count = _rows_within(rows, floor, bound)
+                count = rows_within(rows, floor, bound)
                 is_last = sweep == 2 or count <= MANY_ROWS
                 if not is_last:
-                    count = _rows_within(rows, floor, NEAR_SHARE * bound)
-            _visit(rows[:count], floor, peak, own_train, own_test[query], nearest, number, places)
+                    count = rows_within(rows, floor, NEAR_SHARE * bound)
+            for row in rows[:count]:
+                floor[row] = VISITED
+            _measure_shared(shared, rows, count, train, test[query], n_droppable)
+            _visit(rows, count, shared, own[0], own[1][query], nearest, number, places)
             if is_last:
                 break
         for group in range(n_groups):
@@ -70,25 +76,45 @@ def nearest_in_step(
 
 
 @kernel
+def _measure_shared(
+    shared: np.ndarray, rows: np.ndarray, count: int, train: np.ndarray, query: np.ndarray, n_droppable: int
+) -> None:
+    """For each listed row: the sum of its squared differences but for the largest droppable one, and that one.
+
+    Kept apart, a column of huge values leaves no rounding error behind when it is dropped.
+    """
+    n_fixed = np.uint64(len(query) - n_droppable)
+    for place in range(count):
+        total = largest = 0.0
+        for column in range(n_fixed):
+            total += (train[rows[place], column] - query[column]) ** 2
+        for column in range(n_fixed, np.uint64(len(query))):
+            square = (train[rows[place], column] - query[column]) ** 2
+            total += min(square, largest)
+            largest = max(square, largest)
+        shared[place, 0] = total
+        shared[place, 1] = largest
+    shared[count : count + UNROLL] = FAR  # fills the last batch of a visit
+
+
+@kernel
 def _visit(
     rows: np.ndarray,
-    floor: np.ndarray,
-    peak: np.ndarray,
+    count: int,
+    shared: np.ndarray,
     own_train: np.ndarray,
     own_query: np.ndarray,
     nearest: np.ndarray,
     number: int,
     places: tuple[int, ...],
 ) -> None:
-    """Offer `rows` to every subset's search, four at a time, so that the nearest stay in registers between them."""
-    last = len(rows) - 1
-    for first in range(0, len(rows), UNROLL):
-        # Past the end, the last row is taken again, and is by then out of reach.
+    """Offer the rows to every subset's search, four at a time, so that the nearest stay in registers between them."""
+    for first in range(0, count, UNROLL):
         batch = (
-            _take(rows[first], floor, peak),
-            _take(rows[min(first + 1, last)], floor, peak),
-            _take(rows[min(first + 2, last)], floor, peak),
-            _take(rows[min(first + 3, last)], floor, peak),
+            (rows[first], shared[first, 0], shared[first, 1]),
+            (rows[first + 1], shared[first + 1, 0], shared[first + 1, 1]),
+            (rows[first + 2], shared[first + 2, 0], shared[first + 2, 1]),
+            (rows[first + 3], shared[first + 3, 0], shared[first + 3, 1]),
         )
         for group in range(len(nearest)):
             for lane in range(LANES):
@@ -101,14 +127,6 @@ def _visit(
                 )
                 for key in keys:
                     _insert(key, nearest, group, lane, places)
-
-
-@inlined
-def _take(row: int, floor: np.ndarray, peak: np.ndarray) -> tuple[int, float, float]:
-    """A row with its floor and peak. It is then put out of reach, so that it is visited only once."""
-    least = floor[row]
-    floor[row] = 2 * FAR
-    return row, least, peak[row]
 
 
 @inlined
@@ -139,7 +157,8 @@ def nearest_in_any(
     """Training rows by (held-out row, neighbour, subset), for any subsets as `reuse_plan` lays them out.
 
     A stack holds the partial distances, a level per column, and only the levels that changed are redone.
-    `train` and `test` are by (column, row).
+    `train` and `test` are by (column, row). The first pass ranks runs of rows by their nearest, which spares most
+    insertions: the k nearest rows must lie in the k nearest runs.
     """
     n_rows = train.shape[1]
     n_queries = test.shape[1]
@@ -168,12 +187,16 @@ def nearest_in_any(
                                 square = (known[column, row] - queries[column, lane]) ** 2
                                 stack[level + one, row, lane] = stack[level, row, lane] + square
                 column = order[subset, last]
-                for first in range(0, TILE, UNROLL):
+                for first in range(0, TILE, RUN):
                     for lane in range(LANES):
-                        for offset in range(UNROLL):
+                        least = 2 * FAR
+                        for offset in range(RUN):
                             row = np.uint64(first + offset)
-                            distance = stack[last, row, lane] + (known[column, row] - queries[column, lane]) ** 2
-                            _insert(_key(distance, top + first + offset, number), nearest, subset, lane, places)
+                            square = (known[column, row] - queries[column, lane]) ** 2
+                            least = min(least, stack[last, row, lane] + square)
+                        _insert(_key(least, top + first, number), nearest, subset, lane, places)
+        for subset in range(len(order)):
+            _open_runs(nearest, subset, train, queries, order[subset, : sizes[subset]], number, places)
         for lane in range(min(LANES, n_queries - left)):
             for place in range(len(places)):
                 for subset in range(len(order)):
@@ -182,12 +205,45 @@ def nearest_in_any(
 
 
 @kernel
-def tally(found: np.ndarray, n_neighbours: int, slots: np.ndarray, amounts: np.ndarray, n_slots: int) -> np.ndarray:
+def _open_runs(
+    nearest: np.ndarray,
+    subset: int,
+    train: np.ndarray,
+    queries: np.ndarray,
+    columns: np.ndarray,
+    number: int,
+    places: tuple[int, ...],
+) -> None:
+    """Replace a subset's nearest runs by the nearest rows in them."""
+    last = np.uint64(train.shape[1] - 1)
+    starts = nearest[subset] & number
+    nearest[subset] = np.iinfo(np.int64).max
+    distances = np.empty((RUN, LANES))
+    for place in range(len(places)):
+        for offset in range(RUN):
+            for lane in range(LANES):
+                distances[offset, lane] = FAR * (np.uint64(starts[place * LANES + lane] + offset) > last)
+        for column in columns:
+            values = train[column]
+            for lane in range(LANES):
+                for offset in range(RUN):
+                    row = min(np.uint64(starts[place * LANES + lane] + offset), last)
+                    distances[offset, lane] += (values[row] - queries[column, lane]) ** 2
+        for offset in range(RUN):
+            for lane in range(LANES):
+                key = _key(distances[offset, lane], starts[place * LANES + lane] + offset, number)
+                _insert(key, nearest, subset, lane, places)
+
+
+@kernel
+def tally(
+    found: np.ndarray, n_neighbours: int, slots: np.ndarray, amounts: np.ndarray, n_slots: int, n_subsets: int
+) -> np.ndarray:
     """By (subset, held-out row, slot), the mean of what the neighbours put in: a vote for a class, or a target."""
-    totals = np.zeros((found.shape[2], len(found), n_slots))
+    totals = np.zeros((n_subsets, len(found), n_slots))
     for query in range(len(found)):
         for place in range(n_neighbours):
-            for subset in range(found.shape[2]):
+            for subset in range(n_subsets):
                 row = np.uint32(found[query, place, subset])
                 totals[subset, query, np.uint64(slots[row])] += amounts[row]
     totals /= n_neighbours
@@ -221,32 +277,6 @@ def _copy_tile(tile: np.ndarray, values: np.ndarray, start: int) -> None:
 
 
 @kernel
-def _fill_floor(floor: np.ndarray, peak: np.ndarray, train: np.ndarray, query: np.ndarray, n_droppable: int) -> None:
-    """Sum the squared differences. The largest among the last `n_droppable` columns goes to `peak` instead.
-
-    Kept apart, a column of huge values leaves no rounding error behind when it is dropped.
-    """
-    floor[:] = 0
-    peak[:] = 0
-    n_fixed = len(train) - n_droppable
-    for column in range(n_fixed):
-        value = query[column]
-        for row in range(len(floor)):
-            floor[row] += (train[column, row] - value) ** 2
-    for first in range(n_fixed, len(train), UNROLL):
-        for row in range(len(floor)):
-            total = floor[row]
-            largest = peak[row]
-            for offset in range(UNROLL):
-                place = np.uint64(min(first + offset, len(train) - 1))
-                square = (train[place, row] - query[place]) ** 2 * (first + offset < len(train))
-                total += min(square, largest)
-                largest = max(square, largest)
-            floor[row] = total
-            peak[row] = largest
-
-
-@kernel
 def _promising_rows(rows: np.ndarray, floor: np.ndarray, number: int) -> int:
     """List the lowest row of each of `LANES` interleaved shares of the table; return how many are listed."""
     keys = np.full(LANES, np.iinfo(np.int64).max)
@@ -257,13 +287,3 @@ def _promising_rows(rows: np.ndarray, floor: np.ndarray, number: int) -> int:
     for lane in range(LANES):
         rows[lane] = keys[lane] & number
     return LANES if len(floor) >= LANES else 0
-
-
-@kernel
-def _rows_within(rows: np.ndarray, floor: np.ndarray, bound: float) -> np.int64:
-    """List the rows whose floor is within `bound`, without a branch to mispredict; return how many there are."""
-    count = np.uint64(0)
-    for row in range(len(floor)):
-        rows[count] = row
-        count += np.uint64(floor[row] <= bound)
-    return np.int64(count)

@@ -24,7 +24,7 @@ from nanselect.tables.read.needed import columns_to_read, positions_of
 from nanselect.tables.read.source import Source, check_shape
 from nanselect.tables.read.trimming import trim
 
-LARGE_BYTES = 100_000_000  # from here on, a faster parser repays loading it, and memory begins to matter
+LARGE_BYTES = 30_000_000  # from here on, a faster parser repays loading it, and memory begins to matter
 
 
 @dataclass(frozen=True)
