@@ -17,6 +17,7 @@ from nanselect.evaluation.rankings import Method, rank_study, subset_sizes
 from nanselect.evaluation.study_table import StudyTable
 from nanselect.missingness.masks import AS_IS, Scenario
 from nanselect.missingness.simulation import make_masks
+from nanselect.models.registry import find_model
 from nanselect.targets.survival import encode_survival
 
 
@@ -71,7 +72,8 @@ def test_a_holdout_does_not_choose_the_recommended_columns():
 def test_gaps_scored_at_one_size_get_the_scores_of_the_whole_grid():
     X = np.random.default_rng(0).normal(size=(100, 5))
     experiment = make_experiment(X, X[:, 0] + X[:, 1], rates=[0.3])
-    whole, brief = (predict(experiment, 4, judge=each)[1].pooled() for each in (None, lambda _: SimpleNamespace(k=2)))
+    winner = SimpleNamespace(k=2, classifier=find_model("logistic_regression").name_for("regression"))
+    whole, brief = (predict(experiment, 4, judge=each)[1].pooled() for each in (None, lambda _: winner))
     expected = whole.query("missing_rate == 0 or k == 2 or selector == 'all'")
     pd.testing.assert_frame_equal(*(each.sort_values("score", ignore_index=True) for each in (brief, expected)))
 

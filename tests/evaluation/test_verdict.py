@@ -88,6 +88,15 @@ def test_a_nearly_perfect_score_from_a_few_columns_gets_a_caution():
     assert "nearly perfect with only 'x2'" in summary["warnings"][0]
 
 
+def test_a_few_columns_get_no_caution_for_the_score_of_many():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(600, 30))
+    summary = study(values, values @ np.r_[5.0, 5, 5, np.full(27, 0.5)], sizes="3;5;30")
+    assert summary["score"] > 0.95 > 0.93 > summary["compact"]["score"]
+    assert len(summary["compact"]["selected"]) <= 10
+    assert not any("nearly perfect" in warning for warning in summary["warnings"])
+
+
 def test_balanced_accuracy_is_not_passed_off_as_accuracy():
     rng = np.random.default_rng(0)
     values = rng.normal(size=(200, 4))

@@ -17,6 +17,10 @@ def test_g_test_is_scipys_with_williams_correction():
     assert g_test(table) == pytest.approx((expected.statistic / williams, expected.dof))
 
 
+def by_either_test(found):
+    return 2 * np.minimum(found.trend.p_values, found.shape.p_values)
+
+
 def test_each_test_finds_its_own_kind_of_signal():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=600)
@@ -27,7 +31,7 @@ def test_each_test_finds_its_own_kind_of_signal():
     X[:, 3] = np.where(rng.random(600) < 0.4, 1 + y, rng.integers(1, 6, size=600))
     found = Classes(y).associate(X, levels=np.array([0, 0, 0, 6, 0]))
     assert np.flatnonzero(found.trend.p_values < 1e-4).tolist() == [0]
-    assert np.flatnonzero(found.value_p_values < 1e-4).tolist() == [0, 1, 3]
+    assert np.flatnonzero(by_either_test(found) < 1e-4).tolist() == [0, 1, 3]
     assert np.flatnonzero(found.absence.p_values < 1e-4).tolist() == [2]
     assert found.trend.statistic[0] == pytest.approx(600 * np.corrcoef(X[:, 0], y)[0, 1] ** 2)
 
@@ -45,7 +49,7 @@ def test_noise_of_subjects_gives_false_alarms_at_the_stated_rate(kind, shared):
     X = np.where(noise() > 0.5, np.nan, noise())
     found = kind((y > 0).astype(int) if kind is Classes else y).associate(X, groups=groups)
     assert 0.02 < (found.trend.p_values < 0.05).mean() < 0.08
-    assert (found.value_p_values < 0.05).mean() < 0.09
+    assert (by_either_test(found) < 0.05).mean() < 0.09
     assert (found.absence.p_values < 0.05).mean() < 0.09
 
 
@@ -53,7 +57,9 @@ def test_a_sparse_table_is_tested_like_a_dense_one():
     rng = np.random.default_rng(0)
     X = rng.poisson(0.5, size=(200, 6)).astype(float)
     target = Quantity(X[:, 0] + rng.normal(size=200))
-    np.testing.assert_allclose(target.associate(sparse.csc_array(X)).value_p_values, target.associate(X).value_p_values)
+    from_sparse = target.associate(sparse.csc_array(X))
+    np.testing.assert_allclose(from_sparse.trend.statistic, target.associate(X).trend.statistic)
+    np.testing.assert_allclose(from_sparse.shape.statistic, target.associate(X).shape.statistic)
 
 
 def test_quantile_bins_skip_no_code_and_mark_gaps():

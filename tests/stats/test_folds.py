@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nanselect.errors import InputError
-from nanselect.stats.folds import class_weights, make_folds
+from nanselect.stats.folds import make_folds
 from nanselect.stats.rows import sample_rows
 
 
@@ -36,9 +36,7 @@ def test_one_group_cannot_be_split():
         make_folds(10, 3, 0, groups=np.zeros(10, dtype=int))
 
 
-def test_thinning_keeps_the_rare_class_and_weights_restore_the_shares():
+def test_thinning_keeps_the_rare_class():
     classes = np.repeat([0, 1], [990, 10])
     rows = sample_rows(classes, 100, 0, balance=True)
     assert np.bincount(classes[rows]).tolist() == [90, 10]
-    weights = class_weights(classes[rows], np.bincount(classes))
-    assert np.average(classes[rows], weights=weights) == pytest.approx(0.01)

@@ -55,14 +55,18 @@ def predict_study(
         "Scoring subsets", lambda each: each.scenario == AS_IS and (each.k in screened or each.selector in REFERENCES)
     )
     if screened != grid.sizes:
-        winner = judge(predictions).selector
-        predictions = scores.add(f"Scoring {winner} at each size", lambda each: each.selector == winner)
+        best = judge(predictions).selector
+        predictions = scores.add(f"Scoring {best} at each size", lambda each: each.selector == best)
     if len(experiment.masks) == 1 and screened == grid.sizes:
         return predictions
-    size = judge(predictions).k
-    for ranking in rank_with_gaps(experiment, rankings, size, run_selectors or run):
+    winner = judge(predictions)
+    for ranking in rank_with_gaps(experiment, rankings, winner.k, run_selectors or run):
         plan.add_selector(ranking)
-    return scores.add("Scoring at the winning size", lambda each: each.k == size or each.selector in REFERENCES)
+    plan.narrow_all_columns_with_gaps(winner.classifier)
+    return scores.add(
+        "Scoring at the winning size",
+        lambda each: bool(each.models) and (each.k == winner.k or each.selector in REFERENCES),
+    )
 
 
 class _Scoreboard:

@@ -81,6 +81,14 @@ class Plan:
                 if columns is not None
             ]
 
+    def narrow_all_columns_with_gaps(self, winner: str) -> None:
+        """These are a study's widest fits, and only a reference. So they are left to the winning model."""
+        task = self.experiment.table.task
+        for place, request in enumerate(self.requests):
+            if request.selector == ALL_COLUMNS and request.scenario != AS_IS and task != "unsupervised":
+                models = tuple(model for model in request.models if model.name_for(task) == winner)
+                self.requests[place] = request._replace(models=models)
+
     def add_baseline(self) -> None:
         """The kept and adjusting columns alone: what is known without choosing any."""
         table = self.experiment.table

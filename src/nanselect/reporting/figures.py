@@ -104,7 +104,8 @@ def _curves(scores: pd.DataFrame, x: str, x_title: str, summary: dict[str, Any])
     dashes = dict(zip(scores["mechanism"].unique(), cycle(("solid", "dash", "dashdot")), strict=False))
     views = dict(list(scores.groupby("classifier", sort=False)))
     if len(views) > 1:
-        views[AVERAGE] = scores
+        n_models = scores.groupby(["selector", "mechanism", x])["classifier"].transform("nunique")
+        views[AVERAGE] = scores[n_models == n_models.groupby(scores["selector"]).transform("max")]
     traces, owners = [], []
     for view, rows in views.items():
         for (selector, mechanism), line in rows.groupby(["selector", "mechanism"], sort=False):

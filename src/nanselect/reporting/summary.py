@@ -40,7 +40,7 @@ def summarise(
     verdict = judge_headline(table, predictions, headline, least_q, is_trend_alone=is_trend_alone)
     compact = _compact(table, evidence, headline)
     fold_scores = _scores_by(predictions, headline, predictions.folds)
-    cautions = _cautions(findings, metric, headline, verdict, fold_scores, (compact or {}).get("selected", selected))
+    cautions = _cautions(findings, metric, headline, verdict, fold_scores, selected, compact)
     n_free = table.n_columns - len(table.kept)
     return {
         "headline": opening_sentence(table, findings, metric, headline, verdict, len(selected)),
@@ -133,7 +133,8 @@ def _cautions(
     headline: Headline,
     verdict: Verdict,
     fold_scores: list[float | None],
-    leading: list[str],
+    selected: list[str],
+    compact: dict[str, Any] | None,
 ) -> list[str]:
     cautions = []
     if not verdict.beats_chance:
@@ -143,11 +144,12 @@ def _cautions(
     if not metric.is_share or not verdict.beats_chance or findings.target is None:
         return cautions
     floor = max(verdict.chance, 0)
-    is_nearly_perfect = max(headline.score, headline.compact_score) - floor > NEARLY_PERFECT * (1 - floor)
-    if is_nearly_perfect and len(leading) <= FEW_COLUMNS and not findings.determined_by:
+    sets = ([(compact["selected"], compact["score"])] if compact else []) + [(selected, headline.score)]
+    nearly_perfect = [names for names, score in sets if score - floor > NEARLY_PERFECT * (1 - floor)]
+    if nearly_perfect and len(nearly_perfect[0]) <= FEW_COLUMNS and not findings.determined_by:
         cautions.append(
-            f"The score is nearly perfect with only {listing([*findings.adjusting, *leading])}. That is rare in real "
-            "data: check that no column is derived from the target, or recorded after it."
+            f"The score is nearly perfect with only {listing([*findings.adjusting, *nearly_perfect[0]])}. That is rare "
+            "in real data: check that no column is derived from the target, or recorded after it."
         )
     scores = [score for score in fold_scores if score is not None]
     if scores and max(scores) - min(scores) > WIDE_DISAGREEMENT * (1 - floor):

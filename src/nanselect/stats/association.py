@@ -40,14 +40,6 @@ class Association:
     shape: ChiSquared  # any difference between the column's quantile bins, or its levels
     absence: ChiSquared  # any difference between the rows that have the column and those that lack it
 
-    @property
-    def value_p_values(self) -> np.ndarray:
-        """Whether the observed values are related to the target in any way: the better test, paid for by two."""
-        # Where a rare value meets a rare class, a correlation overstates its case and the G-test does not.
-        credible = np.minimum(self.trend.statistic, self.shape.statistic + self.shape.freedom)
-        best = np.minimum(ChiSquared(credible, self.trend.freedom).p_values, self.shape.p_values)
-        return np.minimum(best * np.where(self.trend.freedom > 0, 2, 1), 1)
-
 
 def associate(
     values: Matrix,

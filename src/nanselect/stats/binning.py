@@ -163,7 +163,9 @@ def _count_dense(
 def _cut_dense(block: np.ndarray, levels: np.ndarray, n_bins: int, weights: np.ndarray | None) -> np.ndarray:
     n_rows, n_columns = block.shape
     values = np.fmin(block.T, np.inf, order="C")  # NumPy's fast sort gives up on NaN
-    order = np.argsort(values, axis=1)
+    # Where one value fills most cells, as 0 does among counts, the quicksort is several times slower than the other.
+    is_repetitive = 2 * np.count_nonzero(values[:, 1:] == values[:, :-1]) > values.size
+    order = np.argsort(values, axis=1, stable=is_repetitive)
     mass = None if weights is None else weights[order].ravel()
     starts = np.arange(n_columns) * n_rows
     order += starts[:, None]

@@ -46,12 +46,6 @@ def time_blocks(time: np.ndarray, n_blocks: int) -> np.ndarray:
     return np.searchsorted(np.sort(time), time) * n_blocks // len(time)
 
 
-def class_weights(classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """Row weights, with mean 1, under which the classes weigh in the proportions of `totals`."""
-    weights = totals[classes] / np.bincount(classes)[classes]
-    return weights / weights.mean()
-
-
 def _deal(units: np.ndarray, classes: np.ndarray | None, n_folds: int, rng: np.random.Generator) -> np.ndarray:
     """Deal units to folds like cards, sorted by class and rough size, so that the folds match in both."""
     sizes = np.bincount(units)

@@ -25,6 +25,17 @@ def chosen(selector):
     return set(selector.get_support(indices=True).tolist())
 
 
+@pytest.mark.parametrize("k", [3, 11, 25])
+def test_stopping_at_k_chooses_the_same_columns_in_fewer_rounds(k):
+    rng = np.random.default_rng(k)
+    X = rng.normal(size=(200, 40))
+    y = X[:, :5].sum(axis=1) + rng.normal(size=200)
+    stopped = NNFSSelector(k=k, stop_at_k=True, random_state=0).fit(X, y)
+    whole = fit(X, y, k)
+    assert chosen(stopped) == chosen(whole)
+    assert len(stopped.loss_path_) < len(whole.loss_path_)
+
+
 def as_text(codes):
     return np.char.add("level ", codes.astype(str))
 

@@ -1,0 +1,40 @@
+"""What a default study leaves out of its grid cannot change its answer."""
+
+import numpy as np
+import pytest
+
+from nanselect import run_study
+from nanselect.models.registry import DEFAULT_MODELS
+from nanselect.study.settings import SUPERVISED_SELECTORS
+
+
+@pytest.fixture(scope="module")
+def bare_and_whole(planted):
+    frame = planted(120, 8)
+    frame.iloc[:, :8] += 10  # chi2 needs positive values
+    common = {"folds": 2, "n_jobs": 1, "progress": False}
+    return run_study(frame, "label", **common), run_study(frame, "label", missing_rates=[0.25, 0.5], **common)
+
+
+def test_a_bare_run_compares_every_selector_on_every_model_at_several_rates(bare_and_whole):
+    scores = bare_and_whole[0].scores
+    at_winning_size = scores[scores["k"] == bare_and_whole[0].summary["size"]]
+    compared = set(at_winning_size[["selector", "classifier", "missing_rate"]].itertuples(index=False, name=None))
+    expected = {(s, m, rate) for s in SUPERVISED_SELECTORS for m in DEFAULT_MODELS for rate in (0, 0.25, 0.5)}
+    assert len(DEFAULT_MODELS) == 5
+    assert expected <= compared
+
+
+def test_all_columns_meet_the_gaps_with_the_winning_model(bare_and_whole):
+    bare = bare_and_whole[0]
+    with_gaps = bare.scores.query("selector == 'all' and missing_rate > 0")
+    assert set(with_gaps["classifier"]) == {bare.summary["classifier"]}
+    assert set(with_gaps["missing_rate"]) == {0.25, 0.5}
+
+
+def test_a_grid_that_is_spelled_out_runs_whole_and_gives_the_same_answer(bare_and_whole):
+    bare, whole = bare_and_whole
+    by_selectors = whole.scores.query("selector != 'all'")
+    assert len(by_selectors) == np.prod(by_selectors[["selector", "classifier", "missing_rate", "k", "fold"]].nunique())
+    assert len(whole.scores) > 2 * len(bare.scores)
+    assert (bare.selected, bare.score, bare.interval) == (whole.selected, whole.score, whole.interval)
