@@ -178,7 +178,7 @@ def test_values_that_only_unscored_rows_have_are_pointed_out(rng):
     enrolment = np.arange(90) % 3 == 0
     y = np.where(enrolment, np.nan, rng.normal(size=90))
     frame = table(rng.normal(size=(90, 3)), y, height=np.where(enrolment, rng.normal(size=90), np.nan))
-    assert "'height' has values only in rows without a target" in audit_table(frame, target="y").findings.warnings[0]
+    assert "without a target have values for 'height'" in audit_table(frame, target="y").findings.warnings[0]
 
 
 def test_a_holdout_column_shifts_no_position(rng):

@@ -54,7 +54,8 @@ def _telling_gaps(training: Training) -> np.ndarray:
     gappy = np.flatnonzero(is_gap.any(axis=0) & ~is_gap.all(axis=0))
     if not len(gappy):
         return gappy
-    p_values = training.target.associate(training.values[:, gappy], groups=training.groups).absence.p_values
+    gaps_alone = np.where(is_gap[:, gappy], np.float32(np.nan), np.float32(0))  # spares the sorting of values
+    p_values = training.target.associate(gaps_alone, groups=training.groups).absence.p_values
     return gappy[p_values < ABSENCE_LEVEL / len(gappy)]
 
 

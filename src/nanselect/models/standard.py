@@ -53,7 +53,8 @@ def fit_svm(training: Training) -> KernelMachine:
     for span, block in rbf_blocks(values, values, gamma):
         kernel[span] = block
     settings = {"kernel": "precomputed", "tol": SVM_TOLERANCE}
-    model = SVC(C=SVM_C, **settings) if training.n_classes else SVR(**settings)
+    # Shrinking spares kernel values, which we have already. It slows the classifier, though not the regressor.
+    model = SVC(C=SVM_C, shrinking=False, **settings) if training.n_classes else SVR(**settings)
     with _unchecked():
         model.fit(kernel, training.y[rows], weights / weights.mean())
     support = training.filled[rows[model.support_]]

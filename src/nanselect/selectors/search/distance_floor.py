@@ -57,7 +57,7 @@ def fill_floor(floor: np.ndarray, peak: np.ndarray, train: np.ndarray, query: np
 @kernel
 def rows_within(rows: np.ndarray, floor: np.ndarray, bound: float) -> int:
     """List the rows whose floor is within `bound`, and return how many there are. `floor` has whole words."""
-    limit = np.float32(min(bound, VISITED / 2))
+    limit = np.float32(np.minimum(bound, VISITED / 2))
     count = 0
     for start in range(0, len(floor), WORD):
         marks = np.uint64(0)

@@ -231,7 +231,7 @@ class _Audit:
             warnings += cautions.describe_absence(profile, candidates, target, codes)
         if unscored := [position for position, reason in excluded.items() if reason == ONLY_UNSCORED]:
             warnings.append(
-                f"{listing(self.names[unscored])} has values only in rows without a target, so it cannot be chosen. "
+                f"Only rows without a target have values for {listing(self.names[unscored])}, which cannot be chosen. "
                 "If those are a subject's enrolment values, copy them to the subject's other rows."
             )
         if isinstance(given.groups, int) and codes is not None:
