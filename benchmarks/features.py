@@ -59,9 +59,9 @@ def steps(path):
     yield {"job": "audit", "library": library, "Kedro": seconds(run, ["ingestion"], path)}
 
     result = run_study(frame, "target", selectors="anova", progress=False, **GRID)
-    run(["__default__"], path, selectors="anova", **GRID)
+    seconds(run, ["__default__"], path, selectors="anova", **GRID)
     reporting = seconds(run, ["reporting"], path, selectors="anova", **GRID)
-    yield {"job": "page", "run_study": seconds(result.report), "Kedro": reporting}
+    yield {"job": "page", "run_study": seconds(lambda: result.report), "Kedro": reporting}
 
     selection = result.save(path.parent / "saved") / "selection.json"
     applying = seconds(run, ["apply"], path, selection=str(selection))
