@@ -125,7 +125,7 @@ def test_many_subsets_of_a_wide_table_equal_refitting():
         np.testing.assert_allclose(scorer_of(X, y, KNeighborsRegressor(), n_jobs=n_jobs)(subsets)[::9], expected)
 
 
-@pytest.mark.parametrize("shared", [(), (0,), tuple(range(7))])
+@pytest.mark.parametrize("shared", [(), (0,), (0, 1, 2), tuple(range(7))])
 def test_a_long_table_is_searched_in_several_sweeps_with_the_same_result(shared):
     rng = np.random.default_rng(0)
     X, y = rng.standard_t(3, size=(1003, 18)), rng.normal(size=1003)

@@ -11,7 +11,9 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 
 NEIGHBOURS_HELD = (5, 10, 25)  # the kernels are compiled anew for each, so other counts round up to one of these
 LARGEST = 1e140  # the kernels count on squared distances staying finite
-FEWEST_IN_STEP = 10  # subsets and shared columns together; with fewer, measuring every distance afresh is quicker
+# With fewer than these, measuring every distance afresh is quicker than dismissing rows on a floor.
+FEWEST_IN_STEP = 14  # subsets and the floor's columns together
+FEWEST_IN_FLOOR = 2  # columns
 
 
 class Neighbours:
@@ -39,10 +41,11 @@ class Neighbours:
         varied = columns[~in_all]
         marks = members[:, ~in_all]
         adding, dropping = ((marks.sum(axis=1) == count).all() for count in (1, len(varied) - 1))
-        if len(varied) and (adding or dropping) and len(members) + len(shared) >= FEWEST_IN_STEP:
+        summed = shared if adding else np.r_[shared, varied]
+        floor_pays = len(summed) >= FEWEST_IN_FLOOR and len(members) + len(summed) >= FEWEST_IN_STEP
+        if len(varied) and (adding or dropping) and floor_pays:
             own = varied[(marks if adding else ~marks).argmax(axis=1)]
             own = np.r_[own, own[-1].repeat(-len(own) % kernel.LANES)]
-            summed = shared if adding else np.r_[shared, varied]
             rough = tuple(part[summed] for part in self._rough)
             n_droppable = len(summed) - len(shared)
             found = kernel.nearest_in_step(self._by_row(summed), rough, self._by_row(own), n_droppable, self.places)
