@@ -1,6 +1,6 @@
 """Time and peak memory of `apply` as its file grows, beside pandas reading the file and writing as many columns.
 
-    python benchmarks/applying.py 1000000x200 8000000x200
+    python benchmarks/applying.py 1000000x200 20000000x200
 
 A file in parts is never held whole, so the memory should stay level. Pandas runs only where the table would fit.
 """
@@ -37,7 +37,8 @@ def compare(folder, n_rows, n_columns):
     kedro("__default__", input=folder / "study.csv", out=folder, **study)
     selection = next(folder.glob("*/selection.json"))
     write_table(folder / "new.csv", n_rows, n_columns)
-    for file in folder / "new.csv", as_parquet(folder / "new.csv"):
+    for convert in Path, as_parquet:
+        file = convert(folder / "new.csv")
         ours = kedro("apply", input=file, selection=selection, out=folder)
         theirs = "too large"
         if n_rows * n_columns * PANDAS_BYTES_A_CELL < psutil.virtual_memory().available:

@@ -28,7 +28,7 @@ from nanselect.errors import InputError
 
 MAX_BYTES = 16_000_000_000  # once unpacked
 MAX_STREAMED_BYTES = 1_000_000_000_000  # of a file that is read a part at a time
-PART_CELLS = 4_000_000  # of such a part
+PART_CELLS = 1_000_000  # of such a part. Kedro holds on to the last 57 outputs of a node that yields
 MAX_CELLS = 1_000_000_000
 MAX_SHEET_CELLS = 100_000_000  # for Excel and ARFF, where each becomes a Python object on the way
 MAX_COLUMNS = 2_000_000
