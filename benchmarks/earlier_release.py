@@ -21,7 +21,7 @@ from recommendation import as_study
 from whole_run import HERE, kedro_run
 from yardstick import read
 
-TABLES = ("ad_data", "pd_speech", "permeability_qsar", "ozone", "madelon", "coil20", "pcmac")
+TABLES = ("ad_data", "pd_speech", "hepatic_injury_qsar", "ozone", "madelon", "coil20", "pcmac")
 MAX_COLUMNS = 3000
 
 

@@ -89,11 +89,7 @@ def with_defaults(folder, shape):
     table = {} if shape is None else {"input": planted(folder / "table.parquet", *shape), "target": "target"}
     cost = kedro_run(folder, **table)
     ranking = pd.read_csv(next(folder.glob("out/*/ranking.csv")))
-    means = pd.read_csv(next(folder.glob("out/*/scores.csv"))).groupby("selector")["score"].mean().round(3).to_dict()
-    print(
-        f"{shape or 'digits'}: {cost}; first {ranking['column'][:5].tolist()}; {means}",
-        flush=True,
-    )
+    print(f"{shape or 'digits'}: {cost}; first {ranking['column'][:5].tolist()}", flush=True)
 
 
 if __name__ == "__main__":
