@@ -12,15 +12,10 @@ from pathlib import Path
 import psutil
 from pyarrow import csv, parquet
 from reading import write_table
-from whole_run import measure
+from whole_run import kedro_run, measure
 
 PANDAS = "import sys, pandas; pandas.read_{}(sys.argv[1]).iloc[:, :7].to_csv(sys.argv[2])"
 PANDAS_BYTES_A_CELL = 24
-
-
-def kedro(pipeline, **parameters):
-    listed = ",".join(f"{name}={value}" for name, value in parameters.items())
-    return measure(sys.executable, "-m", "kedro", "run", "--pipelines", pipeline, "--params", listed)
 
 
 def as_parquet(path):
@@ -34,12 +29,12 @@ def as_parquet(path):
 def compare(folder, n_rows, n_columns):
     write_table(folder / "study.csv", 500, n_columns)
     study = {"target": "class", "selectors": "anova", "k": 5, "missing_rates": 0}
-    kedro("__default__", input=folder / "study.csv", out=folder, **study)
-    selection = next(folder.glob("*/selection.json"))
+    kedro_run(folder, input=folder / "study.csv", **study)
+    selection = next(folder.glob("out/*/selection.json"))
     write_table(folder / "new.csv", n_rows, n_columns)
     for convert in Path, as_parquet:
         file = convert(folder / "new.csv")
-        ours = kedro("apply", input=file, selection=selection, out=folder)
+        ours = kedro_run(folder, flags=["--pipelines", "apply"], input=file, selection=selection)
         theirs = "too large"
         if n_rows * n_columns * PANDAS_BYTES_A_CELL < psutil.virtual_memory().available:
             theirs = measure(sys.executable, "-c", PANDAS.format(file.suffix[1:]), file, folder / "pandas.csv")

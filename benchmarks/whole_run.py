@@ -53,9 +53,9 @@ def measure(*command, checkout=HERE.parent):
     return Cost(time.perf_counter() - start, children_cpu_seconds() - cpu_before, peak / 1e9)
 
 
-def kedro_run(folder, checkout=HERE.parent, **parameters):
+def kedro_run(folder, checkout=HERE.parent, flags=(), **parameters):
     listed = ",".join(f"{name}={value}" for name, value in {**parameters, "out": folder / "out"}.items())
-    return measure(sys.executable, "-m", "kedro", "run", "--params", listed, checkout=checkout)
+    return measure(sys.executable, "-m", "kedro", "run", *flags, "--params", listed, checkout=checkout)
 
 
 def planted(path, n_rows, n_columns):

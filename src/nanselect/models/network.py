@@ -54,8 +54,7 @@ def _telling_gaps(training: Training) -> np.ndarray:
     gappy = np.flatnonzero(is_gap.any(axis=0) & ~is_gap.all(axis=0))
     if not len(gappy):
         return gappy
-    gaps_alone = np.where(is_gap[:, gappy], np.float32(np.nan), np.float32(0))  # spares the sorting of values
-    p_values = training.target.associate(gaps_alone, groups=training.groups).absence.p_values
+    p_values = training.target.associate_absence(is_gap[:, gappy], training.groups).p_values
     return gappy[p_values < ABSENCE_LEVEL / len(gappy)]
 
 

@@ -150,9 +150,10 @@ def _stream(path: Path, options: ReadOptions, like: Sequence[str]) -> Iterator[R
     source = Source(path, options.encoding, is_streamed=True)
     with naming_faults(path):
         source.check_size()
-        if _format_of(source) == "parquet" and not source.is_packed:
+        kind = _format_of(source)
+        if kind == "parquet" and not source.is_packed:
             return read_parquet_parts([path], path.parent, options, like)
-        if _format_of(source) == "delimited" and (file := DelimitedFile.open(source, options, [], like)).has_needed:
+        if kind == "delimited" and (file := DelimitedFile.open(source, options, [], like)).has_needed:
             return file.read_parts()
     return None
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from nanselect.stats.association import Association, associate
+from nanselect.stats.association import Association, ChiSquared, associate
 from nanselect.stats.matrices import Matrix
 
 Task = Literal["classification", "regression", "survival", "unsupervised"]
@@ -63,6 +63,10 @@ class Target(ABC):
         """Test each column of `values` alone against the target. The arguments are those of `stats.association`."""
         labels = self.labels(TESTED_BINS, weights)
         return associate(values, labels, self.signal(weights), levels=levels, weights=weights, groups=groups)
+
+    def associate_absence(self, is_gap: np.ndarray, groups: np.ndarray | None = None) -> ChiSquared:
+        """Only the test of each column's gaps. With no values to sort, it is quicker than `associate`."""
+        return self.associate(np.where(is_gap, np.float32(np.nan), np.float32(0)), groups=groups).absence
 
 
 @dataclass(frozen=True)

@@ -92,8 +92,7 @@ def describe_absence(profile: Profile, usable: np.ndarray, target: Target, group
         absent = np.isnan(profile.numbers(part, rows))
         closeness.append(ratio(((signal.T @ absent) ** 2).sum(axis=0), absent.sum(axis=0) * (~absent).sum(axis=0)))
     likeliest = positions[np.argsort(-np.concatenate(closeness), kind="stable")[:MAX_COLUMNS]]
-    gaps_alone = np.where(np.isnan(profile.numbers(likeliest, rows)), np.nan, 0)
-    absence = sampled.associate(gaps_alone, groups=_at(groups, rows)).absence
+    absence = sampled.associate_absence(np.isnan(profile.numbers(likeliest, rows)), _at(groups, rows))
     telling = likeliest[_telling(absence, len(rows), len(positions))]
     if not len(telling):
         return []
